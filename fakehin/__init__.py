@@ -1,0 +1,1 @@
+"""Fake news detection on a graph of articles, their creators and their subjects."""

@@ -1,0 +1,70 @@
+"""Messages and progress, on standard error. Results go to standard output, from the command line alone."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
+_CONTROL_CODES = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
+_bars: list[Progress] = []
+
+
+def printable(text: object) -> str:
+    """Users' text with no control codes, so that it cannot drive the terminal."""
+    return str(text).translate(_CONTROL_CODES)
+
+
+def note(message: str, style: str | None = None) -> None:
+    stderr.print(printable(message), style=style, soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    note(f"Warning: {message}", style="yellow")
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Show no messages and no progress."""
+    before, stderr.quiet = stderr.quiet, True
+    try:
+        yield
+    finally:
+        stderr.quiet = before
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+    """A bar that leaves no trace. Yields `update(advance=, completed=, total=, description=, status=)`.
+
+    Bars opened inside another are drawn beneath it.
+    """
+    outermost = not _bars
+    bar = _new_bar() if outermost else _bars[0]
+    task = bar.add_task(printable(description), total=total, status="")
+    _bars.append(bar)
+    try:
+        if outermost:
+            bar.start()
+        yield lambda **changes: bar.update(task, **changes)
+    finally:
+        _bars.pop()
+        bar.remove_task(task)
+        if outermost and not bar.disable:
+            bar.stop()
+
+
+def _new_bar() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+        console=stderr,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        disable=stderr.quiet or not (stderr.is_terminal or stderr.is_jupyter),
+    )

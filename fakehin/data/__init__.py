@@ -1,0 +1,1 @@
+"""Datasets and the table reader: files in, records out."""

@@ -1,0 +1,125 @@
+"""Articles as a dataset hands them over: one `Record` at a time, or many in columns as `Records`."""
+
+import datetime
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+ARTICLE = "article"
+ARTICLE_COLUMNS = pl.Schema(
+    {"id": pl.String, "text": pl.String, "label": pl.String, "date": pl.Date, "split": pl.String}
+)
+LINK_COLUMNS = pl.Schema({"row": pl.Int64, "name": pl.String, "profile": pl.String})
+
+
+class Node(NamedTuple):
+    """Something that an article links to. Its name identifies it, and its text is name and profile."""
+
+    name: str
+    profile: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """One article. `columns` holds whatever else its source says, which no built-in default reads."""
+
+    text: str
+    label: str | None = None
+    nodes: Mapping[str, Sequence[Node | str]] = field(default_factory=dict)
+    id: str | None = None
+    date: datetime.date | None = None
+    split: Literal["train", "val", "test"] | None = None
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+
+
+def name_key(name: pl.Expr) -> pl.Expr:
+    """What names are matched by: no letter case, accents or outer spaces, and `-` and `_` as spaces."""
+    unaccented = name.str.normalize("NFKD").str.replace_all("[\u0300-\u036f]", "")
+    return unaccented.str.to_lowercase().str.replace_all(r"[\s_\-]+", " ").str.strip_chars()
+
+
+def link_table(nodes_by_row: Iterable[Iterable[Node | str]]) -> pl.DataFrame:
+    """Lay out each article's nodes as `LINK_COLUMNS`."""
+    links = [
+        (row, *(Node(node) if isinstance(node, str) else node))
+        for row, nodes in enumerate(nodes_by_row)
+        for node in ([nodes] if isinstance(nodes, str | Node) else nodes)
+    ]
+    return pl.DataFrame(links, schema=LINK_COLUMNS, orient="row")
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Many articles, in columns.
+
+    articles: `ARTICLE_COLUMNS`. Id and text are never null. A null label means no verdict.
+    links: `LINK_COLUMNS` for each node type, sorted by `row`, a position in `articles`. No nulls.
+    columns: the source's own columns, as text, a row for each article; or no columns at all.
+    """
+
+    articles: pl.DataFrame
+    links: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    columns: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    @classmethod
+    def of(cls, records: "Iterable[Record] | Records") -> "Records":
+        """Collect records. Those with no id take their row number, from 1."""
+        if isinstance(records, Records):
+            return records
+        rows = list(records)
+        articles = [
+            (str(number if row.id is None else row.id), row.text or "", row.label, row.date, row.split)
+            for number, row in enumerate(rows, start=1)
+        ]
+        node_types = dict.fromkeys(node_type for row in rows for node_type in row.nodes)
+        names = dict.fromkeys((name for row in rows for name in row.columns), pl.String)
+        return cls(
+            pl.DataFrame(articles, schema=ARTICLE_COLUMNS, orient="row"),
+            {kind: link_table(row.nodes.get(kind, ()) for row in rows) for kind in node_types},
+            pl.DataFrame({name: [row.columns.get(name) for row in rows] for name in names}, schema=names),
+        )
+
+    def __len__(self) -> int:
+        return self.articles.height
+
+    def __iter__(self) -> Iterator[Record]:
+        nodes: list[dict[str, list[Node]]] = [{kind: [] for kind in self.links} for _ in range(len(self))]
+        for node_type, links in self.links.items():
+            for row, name, profile in links.iter_rows():
+                nodes[row][node_type].append(Node(name, profile))
+        columns = self.columns.to_dicts() if self.columns.width else [{}] * len(self)
+        for article, linked, others in zip(self.articles.iter_rows(named=True), nodes, columns, strict=True):
+            yield Record(**article, nodes=linked, columns=others)
+
+    def take(self, rows: np.ndarray) -> "Records":
+        """The articles at the distinct positions `rows`, in that order."""
+        position = np.full(len(self), -1)
+        position[rows] = np.arange(len(rows))
+        links = {
+            node_type: table.with_columns(row=position[table["row"].to_numpy()])
+            .filter(pl.col("row") >= 0)
+            .sort("row", maintain_order=True)
+            for node_type, table in self.links.items()
+        }
+        return Records(self.articles[rows], links, self.columns[rows] if self.columns.width else self.columns)
+
+    def without(self, *names: str) -> "Records":
+        """A copy with these article columns blanked, for code that must not see them."""
+        blanks = {name: pl.lit(None, ARTICLE_COLUMNS[name]) for name in names}
+        return replace(self, articles=self.articles.with_columns(**blanks))
+
+    def fingerprint(self) -> str:
+        """A digest of the texts, labels and links, whichever way the file was saved."""
+        digest = hashlib.sha256()
+        tables = {"": self.articles.select("text", "label"), **self.links}
+        for name in sorted(tables):
+            digest.update(name.encode())
+            for part in tables[name].iter_slices(50_000):
+                cells = pl.all().cast(pl.String).fill_null("")
+                joined = part.select(pl.concat_str(cells, pl.lit(""), separator="\x1f").str.join(""))
+                digest.update(joined.item().encode())
+        return digest.hexdigest()

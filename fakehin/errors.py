@@ -1,0 +1,45 @@
+"""Errors that a user can mend. The command line prints them with no traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class UserError(Exception):
+    """A mistake in a command, a config or a file. The message gives the cause and the mend."""
+
+    exit_status = 2
+
+
+class RunError(UserError):
+    """A sound request that could not be carried through, as on a full disk."""
+
+    exit_status = 1
+
+
+def listing(names: Iterable[object], most: int = 20) -> str:
+    """Join names for a message, cutting a long list short."""
+    shown = [str(name) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:
+    """The error for a wrong name, with the nearest valid one and all the others."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    choices = f"Choose from: {listing(names, 40)}." if names else "There are none to choose from."
+    return UserError(f"Unknown {what} {name!r}.{hint} {choices}")
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a library that only one of fakehin's extras installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"This needs the package {error.name}, which comes with the {extra!r} extra. "
+            f'In your copy of fakehin, run: pip install ".[{extra}]"'
+        ) from error

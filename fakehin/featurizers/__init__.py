@@ -1,0 +1,1 @@
+"""Featurizers: texts in, features out."""

@@ -1,0 +1,1 @@
+"""The News-HIN, its schema, splits, batches and audit."""

@@ -1,0 +1,1 @@
+"""Node types: what an article links to."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+
+REAL_DATA = Path(os.environ.get("FAKEHIN_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_folders(tmp_path_factory):
+    """No test reads or writes the user's own cache or data."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAKEHIN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("FAKEHIN_DATA", raising=False)
+        yield
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    """The folder of real datasets. The test is skipped without it."""
+    if not (REAL_DATA / "liar").is_dir():
+        pytest.skip("needs the real datasets under $FAKEHIN_DATA")
+    monkeypatch.setenv("FAKEHIN_DATA", str(REAL_DATA))
+    return REAL_DATA
