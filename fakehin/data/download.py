@@ -1,20 +1,146 @@
-"""Finding a built-in dataset's files."""
+"""Finding a built-in dataset's files, and downloading them when they are nowhere to be found."""
 
+import hashlib
 import os
+import shutil
+import zipfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from fakehin.errors import UserError
+from fakehin.console import note, progress
+from fakehin.errors import RunError, UserError, listing
 from fakehin.files import cache_dir
+
+_CONNECTIONS = 8
+_TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Download:
+    """A folder of files, and where they come from.
+
+    url: a zip archive that holds the files, or the address under which each of them lies.
+    sha256: of the archive, or of the contents of `files` and then `more`, end to end.
+    files: what the folder must hold.
+    more: what is downloaded besides, and which a user's own copy need not have.
+    """
+
     folder: str
     url: str
+    sha256: str
+    files: tuple[str, ...]
+    more: tuple[str, ...] = ()
+
+    def find(self) -> Path | None:
+        """The folder under $FAKEHIN_DATA, else in the cache, if there is one. Its files are not checked."""
+        folder = next((place for place in self._places() if any(place.glob("*"))), None)
+        if folder and (missing := [name for name in self.files if not (folder / name).is_file()]):
+            raise UserError(
+                f"{folder} lacks {listing(missing)}. Put them there from {self.url}, "
+                f"or remove the folder to have it downloaded."
+            )
+        return folder
 
     def locate(self) -> Path:
-        folder = Path(os.environ.get("FAKEHIN_DATA") or cache_dir() / "data") / self.folder
-        if not folder.is_dir():
-            raise UserError(f"Unpack {self.url} into {folder}.")
+        """The folder, downloaded first if need be."""
+        return self.find() or self._download()
+
+    @property
+    def _is_archive(self) -> bool:
+        return self.url.endswith(".zip")
+
+    def _places(self) -> list[Path]:
+        own = os.environ.get("FAKEHIN_DATA")
+        roots = [Path(own).expanduser()] if own else []
+        return [root / self.folder for root in (*roots, cache_dir() / "data")]
+
+    def _download(self) -> Path:
+        from filelock import FileLock
+
+        folder = self._places()[-1]
+        scratch = folder.with_name(f".{folder.name}.partial")
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder.with_name(f".{folder.name}.lock")):
+                if self.find():
+                    return folder  # another process fetched it while this one waited
+                shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
+                try:
+                    self._fill(scratch)
+                    scratch.replace(folder)
+                finally:
+                    shutil.rmtree(scratch, ignore_errors=True)
+        except OSError as error:
+            raise RunError(
+                f"Cannot write {folder}: {error.strerror or error}. "
+                f"Set FAKEHIN_CACHE to a folder that you can write to."
+            ) from error
         return folder
+
+    def _fill(self, scratch: Path) -> None:
+        note(f"Downloading {self.url}")
+        description = f"Downloading {self.folder}"
+        if self._is_archive:
+            archive = scratch / "archive.zip"
+            with progress(description) as update:
+                self._fetch(self.url, archive, _ByteCount(update))
+            self._verify([archive])
+            with zipfile.ZipFile(archive) as packed:
+                packed.extractall(scratch)
+            archive.unlink()
+        else:
+            names = self.files + self.more
+            with progress(description, len(names)) as update, ThreadPoolExecutor(_CONNECTIONS) as pool:
+                for _ in pool.map(lambda name: self._fetch(f"{self.url}/{name}", scratch / name), names):
+                    update(advance=1)
+            self._verify([scratch / name for name in names])
+
+    def _fetch(self, url: str, path: Path, bar: "_ByteCount | None" = None) -> None:
+        import pooch
+        from requests import RequestException
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            pooch.HTTPDownloader(bar, chunk_size=1 << 14, timeout=_TIMEOUT_SECONDS)(url, path, None)
+        except RequestException as error:
+            raise UserError(f"Cannot download {url}: {_root_cause(error)}.\n{self._by_hand()}") from None
+
+    def _verify(self, paths: list[Path]) -> None:
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+        if digest != self.sha256:
+            raise UserError(
+                f"What {self.url} sent has the SHA-256 checksum {digest}, not {self.sha256}, "
+                f"and was thrown away. Try again.\n{self._by_hand()}"
+            )
+
+    def _by_hand(self) -> str:
+        subfolders = dict.fromkeys(f"{Path(name).parent}/" for name in self.more)
+        source = f"unpack {self.url}" if self._is_archive else f"fetch the files under {self.url}"
+        return (
+            f"To do it by hand, {source} and put {listing([*self.files, *subfolders])} in {self._places()[0]}"
+        )
+
+
+@dataclass
+class _ByteCount:
+    """Shows pooch's progress, which it reports as to a tqdm bar, on one of ours."""
+
+    show: Callable[..., None]
+    total: int = 0
+
+    def update(self, size: int) -> None:
+        self.show(total=self.total or None, advance=size)
+
+    def reset(self) -> None:
+        self.show(completed=0)
+
+    def close(self) -> None:
+        pass
+
+
+def _root_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return getattr(error, "strerror", None) or str(error)

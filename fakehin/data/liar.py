@@ -1,54 +1,104 @@
 """LIAR (Wang, ACL 2017): statements ruled on by PolitiFact, with their speakers and subjects."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
 from fakehin.data.base import Dataset
+from fakehin.data.builtin import About, assemble
 from fakehin.data.download import Download
 from fakehin.data.labels import POLITIFACT_SCALE
-from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records
+from fakehin.data.records import Records
+from fakehin.errors import UserError
 
 _FILES = {"train": "train.tsv", "val": "valid.tsv", "test": "test.tsv"}
+_COLUMNS = ("speaker", "subjects", "job", "state", "party", "context")
 # The five fields before the context count the speaker's rulings, this one included. They are never read.
-_FIELDS = dict(id=0, label=1, text=2, subjects=3, speaker=4, job=5, state=6, party=7, context=13)
+_FIELDS = ("id", "label", "text", "subjects", "speaker", "job", "state", "party", *[None] * 5, "context")
+_OWN_FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?[^\t\n]*(\d|\.json)\t([^\t\n]*\t){12}[^\t\n]*\n?")
+_PART_ROWS = 50_000
 
 
 class Liar(Dataset):
-    """PolitiFact's rulings on 12,836 statements, with their creators and subjects (LIAR)."""
+    """PolitiFact's rulings on political statements, with their creators and subjects (LIAR)."""
 
     labels = POLITIFACT_SCALE
     node_types = {
         "creator": {"name": "tfidf", "max_terms": 3109},
         "subject": {"name": "tfidf", "max_terms": 191},
     }
-    download = Download("liar", "https://www.cs.ucsb.edu/~william/data/liar_dataset.zip")
+    download = Download(
+        folder="liar",
+        url="https://www.cs.ucsb.edu/~william/data/liar_dataset.zip",
+        sha256="611c1addad919743dde15822b87a60bfb760d8f85597f25289e34621800654c7",
+        files=tuple(_FILES.values()),
+    )
+    about = About(
+        articles=12_836,
+        source=download.url,
+        licence="research use only",
+        citation='William Yang Wang. "Liar, Liar Pants on Fire": A New Benchmark Dataset for Fake News '
+        "Detection. ACL 2017.",
+    )
 
     def records(self) -> Records:
         folder = self.download.locate()
-        parts = [_table(folder / name).with_columns(split=pl.lit(part)) for part, name in _FILES.items()]
+        parts = [
+            table.with_columns(split=pl.lit(part))
+            for part, name in _FILES.items()
+            for table in _tables(folder / name, labelled=True)
+        ]
         return _records(pl.concat(parts))
 
     def read(self, path: Path, labelled: bool) -> Iterator[Records]:
-        if path.suffix == ".tsv":
-            yield _records(_table(path).with_columns(split=None))
-        else:
-            yield from super().read(path, labelled)
+        if _is_own_file(path):
+            return map(_records, _tables(path, labelled))
+        return super().read(path, labelled)
 
 
-def _table(path: Path) -> pl.DataFrame:
-    table = pl.read_csv(path, separator="\t", has_header=False, quote_char=None, infer_schema=False)
-    return table.select(**{name: pl.nth(position) for name, position in _FIELDS.items()})
+def _is_own_file(path: Path) -> bool:
+    """Whether the file opens with a row of LIAR's, which has no header."""
+    try:
+        with path.open("rb") as file:
+            return path.is_file() and bool(_OWN_FIRST_LINE.fullmatch(file.readline(1 << 16)))
+    except OSError:
+        return False
+
+
+def _tables(path: Path, labelled: bool) -> Iterator[pl.DataFrame]:
+    """The file in parts. Quotes are plain characters, so a line is a row and a tab ends a field."""
+    line, label = pl.col("line"), pl.col("label").replace("barely-true", "mostly-false")
+    fields = {name: line.list.get(at, null_on_oob=True) for at, name in enumerate(_FIELDS) if name}
+    rows = (
+        pl.scan_lines(path, name="line", row_index_name="number", row_index_offset=1, glob=False)
+        .filter(line.str.strip_chars() != "")
+        .with_columns(line.str.strip_chars("\ufeff\r").str.split("\t"))
+        .select("number", width=line.list.len(), **fields)
+        .with_columns(pl.col("label", *_COLUMNS).str.strip_chars().replace("", None))
+        .with_columns(label if labelled else pl.lit(None).alias("label"))
+    )
+    try:
+        for table in rows.collect_batches(chunk_size=_PART_ROWS):
+            _check(table, path)
+            yield table
+    except (OSError, pl.exceptions.ComputeError) as error:
+        raise UserError(f"Cannot read {path} as UTF-8 text: {error}") from None
+
+
+def _check(table: pl.DataFrame, path: Path) -> None:
+    for number, width in table.filter(pl.col("width") != len(_FIELDS)).select("number", "width").iter_rows():
+        raise UserError(
+            f"{path}, line {number}: LIAR's rows have {len(_FIELDS)} tab-separated fields, and this has "
+            f"{width}. Mend the line, or fetch the file again."
+        )
+    strangers = table.filter(~pl.col("label").cast(pl.String).is_in(POLITIFACT_SCALE.names))
+    for number, label in strangers.select("number", "label").iter_rows():
+        raise UserError(f"{path}, line {number}: {label!r} is not one of PolitiFact's rulings.")
 
 
 def _records(table: pl.DataFrame) -> Records:
-    label = pl.col("label").replace("barely-true", "mostly-false")
-    articles = table.select("id", "text", label, date=None, split="split").cast(ARTICLE_COLUMNS)
-    rows = table.with_row_index("row")
+    nodes = {"creator": pl.col("speaker"), "subject": pl.col("subjects").str.split(",")}
     profile = pl.concat_str("job", "state", "party", separator=" ", ignore_nulls=True)
-    creators = rows.select("row", name="speaker", profile=profile)
-    subjects = rows.select("row", name=pl.col("subjects").str.split(","), profile=pl.lit("")).explode("name")
-    links = {"creator": creators, "subject": subjects}
-    links = {kind: table.drop_nulls().cast(LINK_COLUMNS) for kind, table in links.items()}
-    return Records(articles, links, table.select("speaker", "subjects", "job", "state", "party", "context"))
+    return assemble(table, nodes, _COLUMNS, profiles={"creator": profile})

@@ -16,7 +16,7 @@ from fakehin.data.labels import POLITIFACT_SCALE
 
 _PART_ROWS = 50_000
 _WORLD_SEED = 2020
-_WEIGHTS = {"creator": 0.55, "subject": 0.45, "tone": 0.65, "noise": 0.4}
+_WEIGHTS = {"creator": 0.55, "subject": 0.45, "tone": 0.7, "noise": 0.25}
 _LABEL_CUTS = (-1.15, -0.5, 0.0, 0.5, 1.05)
 _FIRST_DAY, _DAYS = datetime.date(2015, 1, 1), 3650
 
@@ -85,13 +85,13 @@ class _Draw:
             return self.sometimes(share, pl.concat_str(pl.lit(" "), before[which], place(), after[which]))
 
         claim = pl.concat_str(
-            self.sometimes(0.6, self.phrase(world.OPENINGS, tone) + " "),
+            self.sometimes(0.6, self.phrase(world.OPENINGS, tone + 0.5) + " "),
             topics[subject * each + self.rng.integers(each, size=self.rows)],
             pl.lit(" in "),
             place(),
-            " " + self.phrase(world.CHANGES, tone) + " ",
+            " " + self.phrase(world.CHANGES, tone - 0.5) + " ",
             pl.Series(2 + self.zipf(94, head=12)),
-            " percent " + self.phrase(world.TIMES, tone),
+            " percent " + self.phrase(world.TIMES, tone + 0.7),
             *(aside(share) for share in (0.4, 0.15, 0.05, 0.02)),
             self.sometimes(0.5, ", " + self.phrase(world.ENDINGS, tone)),
             pl.lit("."),
@@ -107,7 +107,7 @@ class _Draw:
     def phrase(self, choices: tuple[list[str], list[str]], tone: np.ndarray) -> pl.Series:
         """A sober phrase or, the lower the tone, a wild one."""
         sober, wild = choices
-        is_wild = self.rng.logistic(0, 0.4, self.rows) > tone + 0.2
+        is_wild = self.rng.logistic(0, 0.2, self.rows) > tone
         index = self.rng.integers(np.where(is_wild, len(wild), len(sober))) + is_wild * len(sober)
         return pl.Series(sober + wild)[index]
 

@@ -1,0 +1,45 @@
+"""What the built-in datasets share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records
+
+
+@dataclass(frozen=True)
+class About:
+    """What `fakehin data list` says of a dataset that has one as its `about`."""
+
+    articles: int
+    source: str
+    licence: str
+    citation: str
+
+
+def assemble(
+    table: pl.DataFrame,
+    nodes: Mapping[str, pl.Expr],
+    columns: Sequence[str],
+    profiles: Mapping[str, pl.Expr] = {},
+) -> Records:
+    """Records from a table with some of `ARTICLE_COLUMNS`. `nodes` gives a name or a list of them a row."""
+    articles = table.select(
+        (pl.col(name) if name in table else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in ARTICLE_COLUMNS.items()
+    )
+    links = {}
+    for node_type, names in nodes.items():
+        linked = table.select(name=names, profile=profiles.get(node_type, pl.lit(""))).with_row_index("row")
+        if linked.schema["name"] == pl.List:
+            linked = linked.explode("name")
+        links[node_type] = linked.cast(LINK_COLUMNS).filter(pl.col("name").str.strip_chars() != "")
+    return Records(articles.with_columns(pl.col("text").fill_null("")), links, table.select(columns))
+
+
+def with_headline(headline: pl.Expr, body: pl.Expr) -> pl.Expr:
+    """One text with the headline once, and no mark where it ends or where it is missing."""
+    headline, body = (part.fill_null("").str.strip_chars() for part in (headline, body))
+    repeated = body.str.to_lowercase().str.starts_with(headline.str.to_lowercase())
+    return pl.when(repeated).then(body).otherwise((headline + " " + body).str.strip_chars())

@@ -1,0 +1,97 @@
+"""What a dataset holds, and what is wrong with it."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fakehin.data.labels import Labels
+from fakehin.data.records import Records, name_key
+from fakehin.graph.folds import text_groups
+from fakehin.graph.splits import PARTS, Split
+
+_EXAMPLES = 5
+
+
+def inspect(records: Records, labels: Labels, split: Split | None) -> dict[str, Any]:
+    """Counts, faults and a leak audit, ready for JSON. Without a split, what depends on one is empty."""
+    from fakehin.graph.leaks import find_leaks
+
+    parts = {name: getattr(split, name) for name in PARTS} if split else {}
+    part_of_row = pl.repeat(None, len(records), dtype=pl.String, eager=True)
+    for name, rows in parts.items():
+        part_of_row.scatter(rows, name)
+    articles = records.articles.with_columns(part=part_of_row, group=text_groups(records.articles))
+    links = {node_type: _distinct_links(table) for node_type, table in records.links.items()}
+    lengths = articles["text"].str.strip_chars().str.len_chars()
+    return {
+        "articles": len(records),
+        "nodes": {node_type: table["key"].n_unique() for node_type, table in links.items()},
+        "links": {node_type: table.height for node_type, table in links.items()},
+        "labels": _label_counts(articles["label"], labels),
+        "unlabelled": articles["label"].null_count(),
+        "split": {name: len(rows) for name, rows in parts.items()},
+        "labels_by_split": {
+            name: _label_counts(articles["label"][rows], labels) for name, rows in parts.items()
+        },
+        "text_length": _spread(lengths.to_numpy()),
+        "empty_texts": int((lengths == 0).sum()),
+        "duplicates": _duplicates(articles),
+        "degrees": {node_type: _degrees(table, len(records)) for node_type, table in links.items()},
+        "unseen_in_test": {node_type: _unseen(table, split) for node_type, table in links.items() if split},
+        **find_leaks(records, labels, articles["group"].to_numpy()),
+    }
+
+
+def _distinct_links(links: pl.DataFrame) -> pl.DataFrame:
+    names = links.select(pl.col("name").unique()).with_columns(key=name_key(pl.col("name")))
+    keyed = links.join(names, on="name", maintain_order="left").filter(pl.col("key") != "")
+    return keyed.unique(["row", "key"], keep="first", maintain_order=True)
+
+
+def _label_counts(column: pl.Series, labels: Labels) -> dict[str, int]:
+    counts = np.bincount(labels.codes(column.drop_nulls()), minlength=len(labels.names))
+    return dict(zip(labels.names, counts.tolist(), strict=True))
+
+
+def _spread(values: np.ndarray) -> dict[str, float]:
+    values = values if len(values) else np.zeros(1)
+    return {"median": float(np.median(values)), "mean": float(values.mean()), "max": int(values.max())}
+
+
+def _duplicates(articles: pl.DataFrame) -> dict[str, Any]:
+    """Texts that occur more than once, with the ids of a few: the most harmful first."""
+    conflicting, across = (pl.col(name).drop_nulls().n_unique() > 1 for name in ("label", "part"))
+    texts = (
+        articles.filter(pl.col("group").is_duplicated())
+        .group_by("group", maintain_order=True)
+        .agg(pl.col("id").head(_EXAMPLES), rows=pl.len(), conflicting=conflicting, across=across)
+        .sort("conflicting", "across", descending=True, maintain_order=True)
+    )
+    counts = texts.select(
+        texts=pl.len(),
+        articles=pl.sum("rows"),
+        across_splits=pl.sum("across"),
+        conflicting_labels=pl.sum("conflicting"),
+        conflicting_across_splits=(pl.col("conflicting") & pl.col("across")).sum(),
+    )
+    return {**counts.row(0, named=True), "examples": texts["id"].head(_EXAMPLES).to_list()}
+
+
+def _degrees(links: pl.DataFrame, articles: int) -> dict[str, Any]:
+    per_article = np.bincount(links["row"].to_numpy(), minlength=articles)
+    nodes = links.group_by("key", maintain_order=True).agg(pl.first("name"), pl.len())
+    largest = nodes.sort("len", descending=True, maintain_order=True).head(_EXAMPLES)
+    return {
+        "articles_per_node": _spread(nodes["len"].to_numpy()),
+        "nodes_per_article": _spread(per_article),
+        "articles_without": int(np.count_nonzero(per_article == 0)),
+        "largest": dict(largest.select("name", "len").iter_rows()),
+    }
+
+
+def _unseen(links: pl.DataFrame, split: Split) -> dict[str, float]:
+    """The shares of the test articles' nodes, and of their links, that no training article has."""
+    train, test = (links["key"].filter(np.isin(links["row"], rows)) for rows in (split.train, split.test))
+    unseen = test.filter(~test.is_in(train.unique().implode()))
+    return {"nodes": unseen.n_unique() / max(test.n_unique(), 1), "links": len(unseen) / max(len(test), 1)}
