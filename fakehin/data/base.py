@@ -4,8 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
+from fakehin.data.cells import usual_separators
 from fakehin.data.labels import FAKE_OR_REAL, Labels
+from fakehin.data.layout import Layout, NodeLayout
+from fakehin.data.nested import as_text
+from fakehin.data.reader import read_parts
 from fakehin.data.records import Record, Records
+from fakehin.data.sheet import Sheet
+from fakehin.data.verdicts import Verdicts
 from fakehin.plugin import Plugin
 
 FeaturizerChoice = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
@@ -32,4 +40,14 @@ class Dataset(Plugin):
         `predict` reads with `labelled` false, and `test` with it true. Neither needs the training files.
         By default the file is a table with the columns text, id, label and one for each node type.
         """
-        raise NotImplementedError
+        layout = self.layout()
+        return layout.read(read_parts(path, layout.headers), labelled)
+
+    def read_frame(self, frame: pl.DataFrame, labelled: bool) -> Records:
+        """The articles of a table in memory, read as a file would be, but with a record for every row."""
+        return next(self.layout().read([Sheet.of("The table", as_text(frame))], labelled))
+
+    def layout(self) -> Layout:
+        """Which columns of a new table hold what."""
+        nodes = [NodeLayout(node_type, usual_separators(node_type)) for node_type in self.node_types]
+        return Layout(Verdicts.of(self.labels), nodes)

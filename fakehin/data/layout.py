@@ -1,0 +1,162 @@
+"""Which column of a table holds what, and the one translation of rows into records."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from fakehin import console
+from fakehin.data.cells import split_cells
+from fakehin.data.dates import DateOrder, parse_dates
+from fakehin.data.limits import check_limits
+from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records, name_key
+from fakehin.data.sheet import Sheet
+from fakehin.data.verdicts import Verdicts
+from fakehin.errors import listing
+
+
+def plain_names(node_type: str) -> list[str]:
+    """What a node type's column may be called, if nobody says: the type, or its plural or singular."""
+    plurals = [f"{node_type}s", f"{node_type}es", f"{node_type.removesuffix('y')}ies"]
+    return [node_type, *plurals, node_type.removesuffix("s")]
+
+
+def joined(columns: Sequence[pl.Series]) -> pl.Series:
+    """Several columns as one text, with no trace of the empty cells."""
+    if len(columns) == 1:
+        return columns[0].fill_null("")
+    return pl.select(pl.concat_str(map(pl.lit, columns), separator=" ", ignore_nulls=True)).to_series()
+
+
+@dataclass(frozen=True)
+class NodeLayout:
+    """Where one type's nodes are. `profiles` are those of a profile table, by `name_key`."""
+
+    node_type: str
+    separators: Sequence[str]
+    column: str | None = None
+    profile_columns: Sequence[str] = ()
+    profiles: pl.DataFrame | None = None
+
+    def cells(self, sheet: Sheet) -> pl.Series | None:
+        return sheet.find(self.column, *plain_names(self.node_type))
+
+    def links(self, sheet: Sheet, names: pl.DataFrame | None = None) -> pl.DataFrame:
+        """The nodes in the sheet's cells, or else the given `row`s and `name`s, with their profiles."""
+        if names is None:
+            cells = self.cells(sheet)
+            names = split_cells(sheet.blank() if cells is None else cells, self.separators)
+        parts = [cells.gather(names["row"]) for cells in self._profile_cells(sheet)]
+        if self.profiles is not None:
+            distinct = names.select(pl.col("name").unique()).with_columns(key=name_key(pl.col("name")))
+            known = distinct.join(self.profiles, on="key")
+            parts.append(names.join(known, on="name", how="left", maintain_order="left")["profile"])
+        return names.with_columns(profile=joined(parts) if parts else pl.lit("")).cast(LINK_COLUMNS)
+
+    def _profile_cells(self, sheet: Sheet) -> list[pl.Series]:
+        own = [cells for name in self.profile_columns if (cells := sheet.find(name)) is not None]
+        plain = None if own else sheet.find(f"{self.node_type}_profile")
+        return own if plain is None else [plain]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table keeps things. The plain names (text, id, label, a node's type) serve in their absence."""
+
+    verdicts: Verdicts
+    nodes: Sequence[NodeLayout]
+    text_columns: Sequence[str] = ("text",)
+    label_column: str | None = None
+    id_column: str | None = None
+    date_column: str | None = None
+    date_order: DateOrder | None = None
+    _warned: set[str] = field(default_factory=set, init=False, repr=False)
+
+    @property
+    def headers(self) -> list[str]:
+        """Names that the header is likely to have."""
+        named = [*self.text_columns, self.label_column, self.id_column, *(node.column for node in self.nodes)]
+        return [name for name in (*named, "text", "label", "id") if name]
+
+    def read(self, sheets: Iterable[Sheet], labelled: bool) -> Iterator[Records]:
+        """The records of a new table, a part at a time."""
+        self._warned.clear()
+        first_id = 1
+        for sheet in sheets:
+            for node in self.nodes:
+                self._warn_of_missing_columns(sheet, node)
+            yield self.records(sheet, labelled, first_id)
+            first_id += len(sheet)
+
+    def records(
+        self,
+        sheet: Sheet,
+        labelled: bool,
+        first_id: int = 1,
+        linked: Mapping[str, pl.DataFrame] | None = None,
+    ) -> Records:
+        """`linked` has the rows and names of the node types that come from link tables."""
+        columns = {
+            "text": self._texts(sheet),
+            "id": self._ids(sheet, first_id),
+            "label": self._labels(sheet) if labelled else sheet.blank(),
+            "date": self._dates(sheet),
+            "split": sheet.blank(),
+        }
+        articles = pl.DataFrame(columns).select(ARTICLE_COLUMNS.names()).cast(ARTICLE_COLUMNS)
+        links = {node.node_type: node.links(sheet, (linked or {}).get(node.node_type)) for node in self.nodes}
+        records = Records(articles, links, sheet.cells)
+        check_limits(records, sheet.source, sheet.rows)
+        return records
+
+    def _texts(self, sheet: Sheet) -> pl.Series:
+        found = {name: sheet.find(name) for name in self.text_columns}
+        columns = [cells for cells in found.values() if cells is not None]
+        if not columns:
+            mend = "Give the column of texts that header, or `text`."
+            columns = [sheet.column(self.text_columns[0], "text", mend=mend)]
+        elif missing := [name for name, cells in found.items() if cells is None]:
+            self._warn("texts", f"{sheet.source} has no {listing(missing)}, which was part of the text.")
+        texts = joined(columns)
+        if (empty := texts == "").any():
+            self._warn("empty", f"{sheet.place(empty)}: the text is empty.")
+        return texts
+
+    def _ids(self, sheet: Sheet, first_id: int) -> pl.Series:
+        numbers = pl.int_range(first_id, first_id + len(sheet), eager=True).cast(pl.String)
+        ids = sheet.find(self.id_column, "id")
+        if ids is not None and ids.null_count():
+            self._warn("ids", f"{sheet.place(ids.is_null())}: no id, so the article's number stands in.")
+        return numbers if ids is None else ids.fill_null(numbers)
+
+    def _labels(self, sheet: Sheet) -> pl.Series:
+        cells = sheet.column(self.label_column, "label", mend="Scoring needs each article's true label.")
+        return self.verdicts.read(sheet, cells)
+
+    def _dates(self, sheet: Sheet) -> pl.Series:
+        cells = sheet.find(self.date_column, "date") if self.date_column else None
+        if cells is None:
+            return sheet.blank()
+        dates = parse_dates(cells, self.date_order)
+        if (unread := dates.is_null() & cells.is_not_null()).any():
+            example = cells.filter(unread)[0][:40]
+            self._warn("dates", f"{sheet.place(unread)}: {example!r} is not a clear date, and is left empty.")
+        return dates
+
+    def _warn_of_missing_columns(self, sheet: Sheet, node: NodeLayout) -> None:
+        kind = node.node_type
+        if node.cells(sheet) is None:
+            name = node.column or kind
+            self._warn(
+                f"no {kind}", f"{sheet.source} has no column {name!r}, so its articles link to no {kind}."
+            )
+        elif sheet.find(f"{kind}_profile") is None and (
+            missing := [name for name in node.profile_columns if sheet.find(name) is None]
+        ):
+            self._warn(f"no {kind}", f"{sheet.source} has no {listing(missing)} to describe a new {kind}.")
+
+    def _warn(self, topic: str, message: str) -> None:
+        """Warn once for a file, not for each of its parts."""
+        if topic not in self._warned:
+            self._warned.add(topic)
+            console.warn(message)

@@ -1,0 +1,119 @@
+"""Predictions as a file that is safe to open in a spreadsheet."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from fakehin.errors import UserError, listing
+from fakehin.files import replacing
+
+DECIMALS = 6
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_FORMULA = r"^(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
+_NUMBER = r"^-\d+(?:\.\d+)?$"
+
+Parts = Iterable[pl.DataFrame]
+
+
+def write_predictions(parts: Parts, out: Path | None) -> None:
+    """Write one table, a part at a time: as CSV on standard output, or in the format that `out` ends in."""
+    if out is None:
+        for text in _delimited(parts, ","):
+            sys.stdout.write(text)
+        sys.stdout.flush()
+        return
+    check_destination(out)
+    with replacing(out) as scratch:
+        _WRITERS[out.suffix.lower()](parts, scratch)
+
+
+def check_destination(out: Path) -> None:
+    """Refuse a file that could not be written, before any work is done for it."""
+    if out.is_dir():
+        raise UserError(f"{out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
+    if out.suffix.lower() not in _WRITERS:
+        raise UserError(f"Cannot tell the format of {out}. End its name in one of {listing(_WRITERS)}.")
+
+
+def _inert(text: pl.Expr) -> pl.Expr:
+    """Put an apostrophe before anything that a spreadsheet would run."""
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    return pl.when(runs).then("'" + text).otherwise(text)
+
+
+def _delimited(parts: Parts, separator: str) -> Iterator[str]:
+    for number, part in enumerate(parts):
+        if number == 0:
+            header = pl.select(_inert(pl.lit(pl.Series(part.columns)))).transpose()
+            yield header.write_csv(separator=separator, include_header=False)
+        texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+        for rows in part.with_columns(_inert(texts).name.keep()).iter_slices(50_000):
+            yield rows.write_csv(separator=separator, include_header=False, float_precision=DECIMALS)
+
+
+def _write_delimited(parts: Parts, path: Path, separator: str) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(_delimited(parts, separator))
+
+
+def _rounded(part: pl.DataFrame) -> pl.DataFrame:
+    return part.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round(DECIMALS).fill_nan(None))
+
+
+def _write_json_lines(parts: Parts, path: Path) -> None:
+    with path.open("wb") as file:
+        for part in parts:
+            for rows in _rounded(part).iter_slices(50_000):
+                file.write(rows.write_ndjson().encode())
+
+
+def _write_workbook(parts: Parts, path: Path) -> None:
+    import xlsxwriter
+
+    with TemporaryDirectory() as spool, path.open("wb") as file:
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": spool, "use_zip64": True})
+        sheet = book.add_worksheet("predictions")
+        # Left to itself, `write` would make formulas and links of some texts.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.freeze_panes(1, 0)
+        try:
+            for number, row in enumerate(_worksheet_rows(parts)):
+                sheet.write_row(number, 0, row)
+        except BaseException:
+            sheet.row_data_fh.close()
+            raise
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _worksheet_rows(parts: Parts) -> Iterator[Iterable[object]]:
+    written = 0
+    for part in parts:
+        if max(written, 1) + part.height > XLSX_ROWS or part.width > XLSX_COLUMNS:
+            raise UserError(
+                f"An xlsx sheet holds at most {XLSX_ROWS - 1:,} rows and {XLSX_COLUMNS:,} columns. "
+                f"Write .csv or .jsonl, or keep the top rows with --top."
+            )
+        if not written:
+            written = 1
+            yield part.columns
+        written += part.height
+        texts = pl.col(pl.String)
+        cut = texts.str.head(XLSX_CELL_CHARACTERS - 1) + "\N{HORIZONTAL ELLIPSIS}"
+        fitting = pl.when(texts.str.len_chars() > XLSX_CELL_CHARACTERS).then(cut).otherwise(texts)
+        yield from _rounded(part).with_columns(fitting.name.keep()).iter_rows()
+
+
+_WRITERS: dict[str, Callable[[Parts, Path], None]] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".xlsx": _write_workbook,
+}
