@@ -29,7 +29,7 @@ def synthesize(articles: int, seed: int = 0) -> Iterator[pl.DataFrame]:
         rng = np.random.default_rng([seed, start])
         numbers = np.arange(start, min(start + _PART_ROWS, articles))
         part = _Draw(rng, len(numbers)).articles(creators, places)
-        days = pl.Series(numbers * _DAYS // articles)
+        days = pl.lit(numbers * _DAYS // articles)
         yield part.select(
             pl.format("syn-{}", pl.Series(numbers + 1)).alias("id"),
             pl.all(),
@@ -62,12 +62,12 @@ class _Draw:
             "tone": tone,
             "noise": noise,
         }
-        truth = sum(_WEIGHTS[cause] * values for cause, values in causes.items())
+        truth = np.sum([_WEIGHTS[cause] * values for cause, values in causes.items()], axis=0)
         names = pl.Series(list(world.SUBJECTS))
         tags = [pl.when(pl.Series(keep)).then(names[one]) for one, keep in zip(subjects, kept, strict=True)]
         return pl.select(
             text=self.claims(subjects[0], tone, places),
-            label=pl.Series(POLITIFACT_SCALE.names)[np.searchsorted(_LABEL_CUTS, truth)],
+            label=pl.Series(POLITIFACT_SCALE.names).gather(np.digitize(truth, _LABEL_CUTS)),
             creator=creators[creator],
             subjects=pl.concat_str(tags, separator=";", ignore_nulls=True),
         )

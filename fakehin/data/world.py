@@ -79,7 +79,6 @@ def _spell(numbers: np.ndarray, *alphabets: list[str]) -> pl.Series:
 
 _TWO_MIDDLES = [first + "v" + second for first in _MIDDLES for second in _MIDDLES]
 PEOPLE = len(_GIVEN_NAMES) * len(_STARTS) * len(_MIDDLES) * len(_SURNAME_ENDS)
-PLACES = len(_STARTS) * (len(_MIDDLES) + len(_TWO_MIDDLES)) * len(_PLACE_ENDS)
 
 
 def people(count: int) -> pl.Series:

@@ -3,32 +3,47 @@
 Groups are numbered by their content, never by their position, so the order of the rows changes nothing.
 """
 
+import zlib
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
+_PART_ROWS = 50_000
 _HEAVY = 0.01  # a group with more than this share of a fold's rows is placed by itself
 
 
-def text_key(text: pl.Expr) -> pl.Expr:
-    """What identical texts have in common: all but letter case and spacing."""
-    return text.str.to_lowercase().str.replace_all(r"\s+", "")
-
-
-def numbered(values: pl.Series) -> np.ndarray:
-    """Each value's position among the sorted distinct values."""
-    return values.rank("dense").to_numpy().astype(np.int64) - 1
+def numbered(values: pl.Series | np.ndarray, key: Callable[[pl.Expr], pl.Expr] = lambda v: v) -> np.ndarray:
+    """The position of each value's key among the sorted distinct keys."""
+    if isinstance(values, np.ndarray):
+        return np.unique(values, return_inverse=True)[1]
+    distinct = values.unique()
+    positions = pl.select(key(pl.lit(distinct)).rank("dense") - 1).to_series()
+    return values.replace_strict(distinct, positions, return_dtype=pl.Int64).to_numpy()
 
 
 def text_groups(articles: pl.DataFrame) -> np.ndarray:
-    """A number for each article, shared by those with identical texts. An empty text is like no other."""
-    keys = articles.select(text_key(pl.col("text"))).to_series()
-    groups = numbered(keys)
-    empty = (keys == "").to_numpy()
-    if not empty.any():
-        return groups
-    groups += empty.sum() - 1
-    groups[empty] = articles["id"].filter(empty).rank("ordinal").to_numpy() - 1
-    return groups
+    """A number for each article, shared by texts that differ only in letter case and spacing.
+
+    An empty text is like no other.
+    """
+    parts = articles.select("id", "text").iter_slices(_PART_ROWS)
+    digests, empty = (np.concatenate(column) for column in zip(*map(_digests, parts), strict=True))
+    digests[empty] += pl.Series(digests[empty]).rank("ordinal").to_numpy()  # ids may repeat
+    return numbered(digests)
+
+
+def _digests(articles: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """64 bits of each text, or of the id where the text is empty; and where it is."""
+    # Plain spaces go first, without a pattern, for speed.
+    bare = (
+        articles["text"].str.to_lowercase().str.replace_all(" ", "", literal=True).str.replace_all(r"\s", "")
+    )
+    empty = bare == ""
+    keys = bare.zip_with(~empty, " " + articles["id"]).cast(pl.Binary)
+    # The CRC sets the order, which must not change with polars' version as its hash may.
+    order = np.fromiter(map(zlib.crc32, keys.to_list()), np.uint64, len(keys))
+    return order << 32 | keys.hash().to_numpy() >> 32, empty.to_numpy()
 
 
 def deal(groups: np.ndarray, strata: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -56,6 +71,10 @@ def deal(groups: np.ndarray, strata: np.ndarray, folds: int, seed: int) -> np.nd
         ends = np.cumsum(room[one].clip(0))
         middles = np.cumsum(sizes[members]) - sizes[members] / 2
         fold[members] = np.searchsorted(ends, middles * ends[-1] / sizes[members].sum())
+
+    for empty in np.flatnonzero(np.bincount(fold, minlength=folds) == 0):  # a few large groups, in tiny data
+        crowded = shuffled[fold[shuffled] == np.bincount(fold).argmax()]
+        fold[crowded[sizes[crowded].argmin()]] = empty
 
     size, cell = pl.col("size"), pl.col("cell")
     table = pl.DataFrame({"size": sizes[shuffled], "cell": (stratum * folds + fold)[shuffled]})

@@ -101,7 +101,7 @@ class _Judge:
         self.views = _View.every(labels, records.articles["label"])
         codes = self.views[0].truth
         self.indicators = np.eye(codes.max() + 1)[codes]
-        self.folds = PredefinedSplit(deal(numbered(pl.Series(text_groups)), codes, _FOLDS, 0).astype(int))
+        self.folds = PredefinedSplit(deal(numbered(text_groups), codes, _FOLDS, 0).astype(int))
         self.from_text = self._guess(clues.text_clue(records))
 
     def weigh(self, clue: Clue) -> dict[str, Any]:

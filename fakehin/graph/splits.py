@@ -108,7 +108,7 @@ def _by_node(records: Records, config: SplitConfig) -> np.ndarray:
     """Folds in which no node of one type, and no text, is in two parts."""
     node_type = str(config.kind).removeprefix("unseen:")
     links = records.links[node_type]
-    rows, nodes = links["row"].to_numpy(), numbered(links.select(name_key(pl.col("name"))).to_series())
+    rows, nodes = links["row"].to_numpy(), numbered(links["name"], name_key)
     if (distinct := nodes.max(initial=-1) + 1) < FOLDS:
         raise UserError(
             f"--split {config.kind} needs at least {FOLDS} different {node_type} nodes, "
@@ -122,7 +122,7 @@ def _by_node(records: Records, config: SplitConfig) -> np.ndarray:
         # Articles with several nodes tie most of the data together. Deal the nodes, and drop the bridges.
         unlinked = np.setdiff1d(np.arange(len(records)), rows)
         rows = np.concatenate([rows, unlinked])
-        nodes = numbered(pl.Series(np.concatenate([nodes, distinct + texts[unlinked]])))
+        nodes = numbered(np.concatenate([nodes, distinct + texts[unlinked]]))
         parts = _unanimous(texts, rows, _parts_at(deal(nodes, strata[rows], FOLDS, config.seed), config))
     return _complete(parts, f"The articles share too many {node_type} nodes. Use --split folds.")
 
@@ -144,7 +144,7 @@ def _unanimous(texts: np.ndarray, rows: np.ndarray, votes: np.ndarray) -> np.nda
     np.maximum.at(highest, texts[rows], votes)
     torn = (lowest != highest)[texts]
     if torn.any():
-        warn(f"{torn.sum():,} articles link to nodes on both sides of the split, and are left out.")
+        warn(f"{torn.sum():,} articles share nodes or texts with two parts of the split, and are left out.")
     return np.where(torn, _NO_PART, lowest[texts])
 
 

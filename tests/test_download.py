@@ -1,0 +1,187 @@
+import hashlib
+import http.server
+import io
+import socket
+import subprocess
+import sys
+import threading
+import zipfile
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from fakehin.data import download
+from fakehin.data.download import Download
+from fakehin.errors import RunError, UserError
+
+CONTENTS = {"a.txt": b"first\n" * 20_000, "b.txt": b"second\n", "pages/c.json": b"{}"}
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        if (body := self.server.files.get(self.path[1:])) is None:
+            self.send_error(404)
+            return
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2])
+        self.server.halfway.set()
+        self.server.may_finish.wait(20)
+        if not self.server.cuts_short:
+            self.wfile.write(body[len(body) // 2 :])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAKEHIN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return tmp_path / "cache" / "data"
+
+
+@pytest.fixture
+def server():
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in CONTENTS.items():
+            archive.writestr(name, content)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.files, server.requests, server.cuts_short = (
+            {**CONTENTS, "all.zip": packed.getvalue()},
+            [],
+            False,
+        )
+        server.halfway, server.may_finish = threading.Event(), threading.Event()
+        server.may_finish.set()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.may_finish.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def archive(server):
+    checksum = hashlib.sha256(server.files["all.zip"]).hexdigest()
+    return Download("toy", f"{server.url}/all.zip", checksum, files=("a.txt", "b.txt"))
+
+
+@pytest.fixture
+def loose(server):
+    checksum = hashlib.sha256(b"".join(CONTENTS.values())).hexdigest()
+    return Download("toy", server.url, checksum, files=("a.txt", "b.txt"), more=("pages/c.json",))
+
+
+@pytest.fixture(params=["archive", "loose"])
+def source(request):
+    return request.getfixturevalue(request.param)
+
+
+def held(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def in_another_process(source):
+    code = f"from fakehin.data.download import Download; {source!r}.locate()"
+    return subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL)
+
+
+def test_absent_files_are_downloaded_once(source, server, cache):
+    assert source.find() is None
+    assert source.locate() == source.locate() == cache / "toy"
+    assert held(cache) == {f"toy/{name}": content for name, content in CONTENTS.items()}
+    assert len(server.requests) == len(set(server.requests))
+
+
+def test_the_bar_runs_up_to_the_size_of_the_archive(archive, server, monkeypatch):
+    updates = []
+    monkeypatch.setattr(
+        download, "progress", contextmanager(lambda *_: (yield lambda **u: updates.append(u)))
+    )
+    archive.locate()
+    size = len(server.files["all.zip"])
+    assert updates[0] == {"total": size, "advance": 1 << 14}
+    assert updates[-1] == {"total": size, "advance": size}
+
+
+def test_a_wrong_checksum_leaves_nothing(source, cache):
+    with pytest.raises(UserError, match=f"checksum {source.sha256}, not 000"):
+        replace(source, sha256="000").locate()
+    assert held(cache) == {}
+
+
+def test_a_cut_connection_or_missing_file_leaves_nothing(source, server, cache):
+    server.cuts_short = True
+    with pytest.raises(UserError, match="Cannot download"):
+        source.locate()
+    server.files.clear()
+    with pytest.raises(UserError, match="404"):
+        source.locate()
+    assert held(cache) == {}
+
+
+def test_offline_the_error_says_which_files_to_put_where(archive, tmp_path, monkeypatch):
+    monkeypatch.setenv("FAKEHIN_DATA", str(tmp_path / "own"))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/all.zip"
+        with pytest.raises(UserError) as error:
+            replace(archive, url=url).locate()
+    assert "refused" in str(error.value)
+    assert f"unpack {url} and put a.txt, b.txt in {tmp_path / 'own' / 'toy'}" in str(error.value)
+    assert error.value.exit_status == 2
+
+
+def test_own_files_come_first_and_are_read_as_they_are(source, server, tmp_path, monkeypatch):
+    source.locate()
+    server.requests.clear()
+    own = tmp_path / "own" / "toy"
+    own.mkdir(parents=True)
+    (own / "a.txt").write_text("mine")
+    monkeypatch.setenv("FAKEHIN_DATA", str(own.parent))
+    with pytest.raises(UserError, match=r"lacks b\.txt"):
+        source.locate()
+    (own / "b.txt").write_text("mine too")
+    assert source.locate() == own
+    assert server.requests == []
+
+
+def test_the_own_folder_is_never_written_to(archive, cache, tmp_path, monkeypatch):
+    (tmp_path / "own").mkdir()
+    monkeypatch.setenv("FAKEHIN_DATA", str(tmp_path / "own"))
+    (cache / "toy").mkdir(parents=True)
+    assert archive.locate() == cache / "toy"
+    assert list((tmp_path / "own").iterdir()) == []
+
+
+def test_a_cache_that_cannot_be_written_is_explained(archive, cache):
+    cache.parent.write_text("a file where a folder should be")
+    with pytest.raises(RunError, match="Set FAKEHIN_CACHE"):
+        archive.locate()
+
+
+def test_two_processes_share_one_download(archive, server, cache):
+    server.may_finish.clear()
+    with in_another_process(archive) as other:
+        assert server.halfway.wait(20)
+        threading.Timer(0.2, server.may_finish.set).start()
+        assert held(archive.locate()) == CONTENTS
+    assert other.returncode == 0
+    assert server.requests == ["/all.zip"]
+
+
+def test_a_killed_download_is_neither_used_nor_in_the_way(archive, server, cache):
+    server.may_finish.clear()
+    with in_another_process(archive) as other:
+        assert server.halfway.wait(20)
+        other.kill()
+    assert archive.find() is None
+    server.may_finish.set()
+    archive.locate()
+    assert held(cache) == {f"toy/{name}": content for name, content in CONTENTS.items()}
