@@ -1,11 +1,14 @@
 """What the built-in datasets share."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
+from fakehin.data.layout import Layout
 from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records
+from fakehin.data.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,21 @@ def with_headline(headline: pl.Expr, body: pl.Expr) -> pl.Expr:
     headline, body = (part.fill_null("").str.strip_chars() for part in (headline, body))
     repeated = body.str.to_lowercase().str.starts_with(headline.str.to_lowercase())
     return pl.when(repeated).then(body).otherwise((headline + " " + body).str.strip_chars())
+
+
+@dataclass(frozen=True)
+class RewritingLayout(Layout):
+    """Brings every new table, and so every new claim, into the form that the training articles have."""
+
+    rewrite: Callable[[Sheet], Sheet] = field(kw_only=True)
+
+    def records(self, sheet: Sheet, *arguments: Any, **named: Any) -> Records:
+        return replace(super().records(self.rewrite(sheet), *arguments, **named), columns=sheet.cells)
+
+
+def rewritten(sheet: Sheet, names: Sequence[str], change: Callable[[pl.Expr], pl.Expr]) -> Sheet:
+    """The sheet with the first of these columns changed, if it has any."""
+    cells = sheet.find(*names)
+    if cells is None:
+        return sheet
+    return replace(sheet, cells=sheet.cells.with_columns(change(pl.lit(cells)).alias(cells.name)))

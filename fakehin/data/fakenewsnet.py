@@ -11,9 +11,13 @@ import polars as pl
 
 from fakehin import plugin
 from fakehin.data.base import Dataset
-from fakehin.data.builtin import About, assemble, with_headline
+from fakehin.data.builtin import About, RewritingLayout, assemble, rewritten, with_headline
+from fakehin.data.cells import usual_separators
 from fakehin.data.download import Download
+from fakehin.data.layout import Layout, NodeLayout
 from fakehin.data.records import Records
+from fakehin.data.sheet import Sheet
+from fakehin.data.verdicts import Verdicts
 from fakehin.errors import UserError
 
 _REPOSITORY, _COMMIT = "KaiDMML/FakeNewsNet", "db2f9c0534eb8268df70f9149a4a3730d739d1ca"
@@ -74,11 +78,21 @@ class _FakeNewsNet(Dataset):
             return iter([self._records(pl.DataFrame([_page(path, labelled)], schema=_TABLE))])
         return super().read(path, labelled)
 
+    def layout(self) -> Layout:
+        nodes = [NodeLayout("publisher", [], column="source"), NodeLayout("user", usual_separators("user"))]
+        return RewritingLayout(Verdicts.of(self.labels), nodes, rewrite=self._alike)
+
+    def _alike(self, sheet: Sheet) -> Sheet:
+        if self.options.title:
+            title = pl.lit(sheet.find("title"), pl.String)
+            sheet = rewritten(sheet, ["text"], lambda text: with_headline(title, text))
+        return rewritten(sheet, ["source", "publisher"], _host)
+
     def _records(self, table: pl.DataFrame) -> Records:
         # No stand-in for a missing source: it would be the publisher of fake news alone.
         table = table.with_columns(
             text=with_headline(pl.col("title"), pl.col("text")) if self.options.title else "text",
-            publisher=pl.col("source").str.replace(r"^\w+://", "").replace("", None),
+            publisher=_host(pl.col("source")),
         )
         return assemble(table, {"publisher": pl.col("publisher"), "user": pl.col("users")}, ["publisher"])
 
@@ -97,6 +111,10 @@ class PolitiFact(_FakeNewsNet):
         "PolitiFact", 120, "1e73e88307b7525785db9cd327ebe20d5069091b211c197801e1fc1066c87491"
     )
     about = _about(download)
+
+
+def _host(address: pl.Expr) -> pl.Expr:
+    return address.str.replace(r"^\w+://", "").str.replace("/.*", "").replace("", None)
 
 
 def _text(path: Path) -> str:

@@ -2,21 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from fakehin.data.base import Dataset
-from fakehin.data.builtin import About, assemble
+from fakehin.data.builtin import About, RewritingLayout, assemble
+from fakehin.data.cells import usual_separators
 from fakehin.data.download import Download
 from fakehin.data.labels import POLITIFACT_SCALE
+from fakehin.data.layout import Layout, NodeLayout, joined
 from fakehin.data.records import Records
+from fakehin.data.sheet import Sheet
+from fakehin.data.verdicts import Verdicts
 from fakehin.errors import UserError
 
 _FILES = {"train": "train.tsv", "val": "valid.tsv", "test": "test.tsv"}
-_COLUMNS = ("speaker", "subjects", "job", "state", "party", "context")
+_PROFILE = ("job", "state", "party")
+_COLUMNS = ("speaker", "subjects", *_PROFILE, "context")
 # The five fields before the context count the speaker's rulings, this one included. They are never read.
-_FIELDS = ("id", "label", "text", "subjects", "speaker", "job", "state", "party", *[None] * 5, "context")
+_FIELDS = ("id", "label", "text", "subjects", "speaker", *_PROFILE, *[None] * 5, "context")
 _OWN_FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?[^\t\n]*(\d|\.json)\t([^\t\n]*\t){12}[^\t\n]*\n?")
 _PART_ROWS = 50_000
 
@@ -57,14 +64,25 @@ class Liar(Dataset):
             return map(_records, _tables(path, labelled))
         return super().read(path, labelled)
 
+    def layout(self) -> Layout:
+        creator = NodeLayout("creator", usual_separators("creator"), column="speaker")
+        nodes = [creator, NodeLayout("subject", usual_separators("subject"))]
+        return RewritingLayout(Verdicts.of(self.labels), nodes, ["statement"], rewrite=_with_profile)
+
+
+def _with_profile(sheet: Sheet) -> Sheet:
+    """A new table may describe its creators as LIAR does, but need not."""
+    given = [cells for name in _PROFILE if (cells := sheet.find(name)) is not None]
+    return replace(sheet, cells=sheet.cells.with_columns(creator_profile=joined(given))) if given else sheet
+
 
 def _is_own_file(path: Path) -> bool:
     """Whether the file opens with a row of LIAR's, which has no header."""
-    try:
-        with path.open("rb") as file:
-            return path.is_file() and bool(_OWN_FIRST_LINE.fullmatch(file.readline(1 << 16)))
-    except OSError:
-        return False
+    with suppress(OSError):  # the table reader will say what is wrong
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(_OWN_FIRST_LINE.fullmatch(file.readline(1 << 16)))
+    return False
 
 
 def _tables(path: Path, labelled: bool) -> Iterator[pl.DataFrame]:
@@ -79,12 +97,15 @@ def _tables(path: Path, labelled: bool) -> Iterator[pl.DataFrame]:
         .with_columns(pl.col("label", *_COLUMNS).str.strip_chars().replace("", None))
         .with_columns(label if labelled else pl.lit(None).alias("label"))
     )
+    table = pl.DataFrame()
     try:
         for table in rows.collect_batches(chunk_size=_PART_ROWS):
             _check(table, path)
             yield table
     except (OSError, pl.exceptions.ComputeError) as error:
         raise UserError(f"Cannot read {path} as UTF-8 text: {error}") from None
+    if not table.width:
+        raise UserError(f"{path} holds no rows. Fetch it again.")
 
 
 def _check(table: pl.DataFrame, path: Path) -> None:
@@ -100,5 +121,5 @@ def _check(table: pl.DataFrame, path: Path) -> None:
 
 def _records(table: pl.DataFrame) -> Records:
     nodes = {"creator": pl.col("speaker"), "subject": pl.col("subjects").str.split(",")}
-    profile = pl.concat_str("job", "state", "party", separator=" ", ignore_nulls=True)
+    profile = pl.concat_str(_PROFILE, separator=" ", ignore_nulls=True)
     return assemble(table, nodes, _COLUMNS, profiles={"creator": profile})

@@ -7,14 +7,20 @@ a seed draws other articles from it, and a larger size reaches further into its 
 
 import datetime
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
+from fakehin.console import progress
 from fakehin.data import world
 from fakehin.data.labels import POLITIFACT_SCALE
+from fakehin.errors import UserError, listing
+from fakehin.files import replacing
 
 _PART_ROWS = 50_000
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
 _WORLD_SEED = 2020
 _WEIGHTS = {"creator": 0.55, "subject": 0.45, "tone": 0.7, "noise": 0.25}
 _LABEL_CUTS = (-1.15, -0.5, 0.0, 0.5, 1.05)
@@ -35,6 +41,29 @@ def synthesize(articles: int, seed: int = 0) -> Iterator[pl.DataFrame]:
             pl.all(),
             date=pl.lit(_FIRST_DAY) + pl.duration(days=days),
         )
+
+
+def write_table(path: Path, articles: int, seed: int = 0) -> None:
+    """Save the table in the format that the file's name asks for, a part at a time."""
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise UserError(
+            f"Cannot tell a format from {path.name!r}. End the name in one of {listing(_SUFFIXES)}."
+        )
+
+    def parts(*_: object) -> Iterator[pl.DataFrame]:
+        for part in synthesize(articles, seed):
+            update(advance=len(part))
+            yield part
+
+    with progress("Writing synthetic articles", articles) as update, replacing(path) as scratch:
+        table = register_io_source(parts, schema=next(synthesize(1)).schema)
+        if suffix == ".parquet":
+            table.sink_parquet(scratch)
+        elif suffix == ".jsonl":
+            table.sink_ndjson(scratch)
+        else:
+            table.sink_csv(scratch, separator="\t" if suffix == ".tsv" else ",")
 
 
 def _traits(count: int, kind: int) -> np.ndarray:

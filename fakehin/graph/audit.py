@@ -1,16 +1,42 @@
 """What a dataset holds, and what is wrong with it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fakehin.config import SplitConfig
+from fakehin.console import warn
 from fakehin.data.labels import Labels
+from fakehin.data.loading import Data
 from fakehin.data.records import Records, name_key
+from fakehin.data.sheet import Sheet
+from fakehin.errors import UserError
 from fakehin.graph.folds import text_groups
-from fakehin.graph.splits import PARTS, Split
+from fakehin.graph.splits import PARTS, Split, make_split, resolve_split
 
 _EXAMPLES = 5
+
+
+def inspect_data(data: Data, config: SplitConfig) -> dict[str, Any]:
+    """`inspect` for loaded data. Too few rows for the split is a warning, as the report may say why."""
+    config = resolve_split(data.records, config)
+    try:
+        split = make_split(data.records, config)
+    except UserError as error:
+        warn(str(error))
+        split = None
+    records = replace(data.records, columns=_unused_columns(data))
+    return {"data": data.name, "split_kind": config.kind, **inspect(records, data.dataset.labels, split)}
+
+
+def _unused_columns(data: Data) -> pl.DataFrame:
+    """The columns that were not read as the label, the date or a node type."""
+    layout, sheet = data.dataset.layout(), Sheet(data.name, data.records.columns, pl.Series())
+    used = [sheet.find(layout.label_column, "label"), sheet.find(layout.date_column)]
+    used += [node.cells(sheet) for node in layout.nodes]
+    return sheet.cells.drop({cells.name for cells in used if cells is not None})
 
 
 def inspect(records: Records, labels: Labels, split: Split | None) -> dict[str, Any]:
