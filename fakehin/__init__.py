@@ -1,1 +1,21 @@
-"""Fake news detection on a graph of articles, their creators and their subjects."""
+"""Fake news detection on a graph of articles, their creators and their subjects.
+
+Names are imported on first use, so that `import fakehin` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fakehin.api import Fitted, fit, load, test
+    from fakehin.errors import UserError
+    from fakehin.predictor import Predictor
+
+__all__ = ["Fitted", "Predictor", "UserError", "fit", "load", "test"]
+_HOMES = {"Predictor": "predictor", "UserError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'fakehin' has no attribute {name!r}")
+    return getattr(import_module(f"fakehin.{_HOMES.get(name, 'api')}"), name)

@@ -81,7 +81,7 @@ class TrainConfig(Options):
     batch_size: int | None = Field(None, ge=1)
     accumulate: int = Field(1, ge=1)
     precision: Literal["32-true", "bf16-mixed", "16-mixed"] = "32-true"
-    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = "auto"
+    accelerator: Literal["auto", "cpu", "gpu", "cuda"] = "auto"
     devices: int = Field(1, ge=1)
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import signal
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -16,6 +17,14 @@ class RunError(UserError):
     """A sound request that could not be carried through, as on a full disk."""
 
     exit_status = 1
+
+
+class Interrupted(BaseException):
+    """A signal stopped the run."""
+
+    def __init__(self, number: int, advice: str = "") -> None:
+        super().__init__(f"Stopped by {signal.Signals(number).name}. {advice}".strip())
+        self.exit_status = 128 + number
 
 
 def listing(names: Iterable[object], most: int = 20) -> str:

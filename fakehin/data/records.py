@@ -83,6 +83,21 @@ class Records:
             pl.DataFrame({name: [row.columns.get(name) for row in rows] for name in names}, schema=names),
         )
 
+    @classmethod
+    def join(cls, parts: "Iterable[Records]") -> "Records":
+        """One after another: the parts of one file."""
+        parts = list(parts)
+        starts = np.cumsum([0, *map(len, parts)]).tolist()
+        links = {
+            node_type: pl.concat(
+                part.links[node_type].with_columns(pl.col("row") + start)
+                for part, start in zip(parts, starts, strict=False)
+            )
+            for node_type in parts[0].links
+        }
+        columns = pl.concat((part.columns for part in parts), how="diagonal")
+        return cls(pl.concat(part.articles for part in parts), links, columns)
+
     def __len__(self) -> int:
         return self.articles.height
 
@@ -123,3 +138,19 @@ class Records:
                 joined = part.select(pl.concat_str(cells, pl.lit(""), separator="\x1f").str.join(""))
                 digest.update(joined.item().encode())
         return digest.hexdigest()
+
+    def row_digests(self) -> np.ndarray:
+        """A number for each article that changes with its text, label, date or nodes, but not its id."""
+        cells = pl.col("text", "label", "date").cast(pl.String).fill_null("")
+        digests = _digests(self.articles.select(pl.concat_str(cells, separator="\x1f")).to_series())
+        for links in self.links.values():
+            names = links["name"].unique()
+            of_name = _digests(names.to_frame().select(name_key(pl.col("name"))).to_series())
+            codes = links["name"].cast(pl.Enum(names)).to_physical().to_numpy()
+            np.add.at(digests, links["row"].to_numpy(), of_name[codes])
+        return digests
+
+
+def _digests(texts: pl.Series) -> np.ndarray:
+    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts.cast(pl.Binary))
+    return np.frombuffer(digests, dtype="<i8").copy()

@@ -1,0 +1,72 @@
+"""Time an epoch of HGAT, through the real training path, beside the same model on PyG in a bare loop.
+
+python benchmarks/epoch.py [DATA]
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+from lightning.pytorch import Callback
+from peers import PygGraph, PygHGAT, bare_epochs
+
+from fakehin.config import Config
+from fakehin.data.loading import load_data
+from fakehin.training.experiment import Experiment, FoldCache
+from fakehin.training.folder import RunFolder
+from fakehin.training.run import Run
+
+ROUNDS, EPOCHS, WARM_UP = 5, 60, 5
+
+
+class Clock(Callback):
+    def __init__(self):
+        self.ticks = []
+
+    def on_train_epoch_start(self, *_):
+        self.ticks.append(time.perf_counter())
+
+
+def mean_gap(ticks, warm_up=WARM_UP):
+    return (ticks[-1] - ticks[warm_up]) / (len(ticks) - 1 - warm_up)
+
+
+def our_epoch(experiment, folds, warm_up=WARM_UP):
+    """Seconds from one epoch's start to the next, with the bar and saving on, as in `fakehin fit`."""
+    clock = Clock()
+    with tempfile.TemporaryDirectory() as folder:
+        outcome = Run(experiment, RunFolder(Path(folder)), folds, [clock]).train()
+    return mean_gap(clock.ticks, warm_up), outcome.members[0].history[-1]["val_loss"]
+
+
+def peer_epoch(epochs, count=EPOCHS, warm_up=WARM_UP):
+    ticks, losses = zip(*((time.perf_counter(), loss) for loss in islice(epochs, count)), strict=True)
+    return mean_gap(ticks, warm_up), losses[-1]
+
+
+def main(data="politifact"):
+    config = Config.layered(
+        {"data": data, "model": "hgat", "train": {"max_epochs": EPOCHS, "patience": EPOCHS}}
+    )
+    experiment, folds = Experiment.plan(config, load_data(config.data)), FoldCache()
+    fold = folds.get(experiment.jobs()[0], experiment.data.records, experiment.task)
+    train, val = (PygGraph(part.graph.batch(), part.targets.classes) for part in (fold.train, fold.val))
+    ratios = []
+    for _ in range(ROUNDS):  # in turns, so that a busy moment slows both
+        ours, our_loss = our_epoch(experiment, folds)
+        theirs, their_loss = peer_epoch(
+            bare_epochs(PygHGAT(train, len(experiment.task.classes)), [train], [val])
+        )
+        ratios.append(theirs / ours)
+        print(
+            f"fakehin {ours * 1e3:6.2f} ms   PyG {theirs * 1e3:6.2f} ms   {ratios[-1]:.2f}x   "
+            f"(validation loss {our_loss:.3f} and {their_loss:.3f})"
+        )
+    print(f"median: {statistics.median(ratios):.2f}x")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

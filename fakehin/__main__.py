@@ -1,0 +1,3 @@
+from fakehin.cli import main
+
+main()

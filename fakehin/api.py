@@ -1,0 +1,124 @@
+"""What the command line and a notebook both call. Each function imports only what it needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fakehin import console
+from fakehin.config import Choice, Config, Settings, merge, read_yaml
+from fakehin.errors import UserError
+
+if TYPE_CHECKING:
+    from fakehin.predictor import Predictor
+    from fakehin.training.experiment import Experiment
+
+ConfigSource = str | Path | Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A finished run. `metrics` are the test scores, with the validation scores under "val"."""
+
+    folder: Path
+    config: Config
+    metrics: dict[str, Any]
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "best.ckpt"
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        return load(self.checkpoint)
+
+
+def fit(
+    data: Any = None,
+    model: Any = None,
+    *,
+    config: ConfigSource = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    **settings: Any,
+) -> Fitted:
+    """Train a model, score it on held-out rows, and save it in `out` or a new folder under runs/.
+
+    `data`, `model` and `settings` are keys of the config, such as `task="binary"` or `train={"lr": 0.005}`.
+    They override `config`, which is a YAML file or a mapping.
+    """
+    folder = None if out is None else Path(out)
+    if resume and folder is None:
+        raise UserError("--resume needs the --out of the run to carry on.")
+    begun = folder / "config.yaml" if folder and resume and (folder / "config.yaml").exists() else None
+    asked = Config.layered(read_settings(begun), read_settings(config, data=data, model=model, **settings))
+
+    from fakehin.checkpoint import Checkpoint
+    from fakehin.data.loading import load_data
+    from fakehin.training.experiment import Experiment
+    from fakehin.training.folder import LAST, RunFolder, claim_folder
+    from fakehin.training.settle import check_names
+
+    check_names(asked)
+    if folder and not resume:
+        RunFolder(folder).check_unused()
+    experiment = Experiment.plan(asked, load_data(asked.data))
+    console.note(_summary(experiment))
+
+    from fakehin.training.run import Run  # Lightning takes seconds, so every mistake is caught before it
+
+    with claim_folder(
+        folder, f"{Path(experiment.data.name).stem}-{experiment.config.model.name}", resume
+    ) as own:
+        run = Run(experiment, own)
+        if resume and (own.path / LAST).exists():
+            run.resume(Checkpoint.load(own.path / LAST))
+        return Fitted(own.path, experiment.config, run.complete().metrics or {})
+
+
+def test(checkpoint: str | Path, data: Any = None, *, by: str | None = None) -> dict[str, Any]:
+    """Score a checkpoint on its own test rows, or on the held-out rows of `data`.
+
+    `by` breaks the scores down by a column or a node type.
+    """
+    predictor = load(checkpoint)
+    from fakehin.training.evaluation import evaluate
+
+    return evaluate(predictor, None if data is None else Choice.parse(_plain(data), "data"), by)
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # pytest would take it for a test wherever it is imported
+
+
+def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
+    """Open a checkpoint, to score new articles."""
+    from fakehin.predictor import Predictor
+
+    return Predictor.load(checkpoint, accelerator)
+
+
+def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
+    """A config file or mapping, with the overrides that are not None laid over it."""
+    below = read_yaml(Path(config)) if isinstance(config, str | Path) else config or {}
+    return merge(_plain(below), {key: _plain(value) for key, value in overrides.items() if value is not None})
+
+
+def _plain(value: Any) -> Any:
+    """Settings as YAML would give them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner) for inner in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def _summary(experiment: "Experiment") -> str:
+    config, split = experiment.config, experiment.split
+    kind = (
+        config.split.kind if config.split.fold is None else f"{config.split.kind}, fold {config.split.fold}"
+    )
+    return (
+        f"Training {config.model.name} on {experiment.data.name}, {experiment.task.name}: "
+        f"{len(split.train):,} train, {len(split.val):,} validation and {len(split.test):,} test articles ({kind})."
+    )

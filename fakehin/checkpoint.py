@@ -1,0 +1,120 @@
+"""What a checkpoint holds: all that `test`, `predict` and `--resume` need, in one file."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fakehin import registry, storage
+from fakehin.config import Choice, Config
+from fakehin.data.labels import Labels, Task
+from fakehin.graph.splits import Split
+from fakehin.plugin import State
+
+MemberState = dict[str, State]
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """What a model was trained on.
+
+    used_rows: `Records.row_digests` of the rows that trained or validated it.
+    class_counts: of the training rows.
+    """
+
+    fingerprint: str
+    split: Split
+    used_rows: np.ndarray
+    class_counts: list[int]
+    dataset_state: State
+
+
+@dataclass(frozen=True, eq=False)
+class Resume:
+    """Where training stood: `progress` is the last member's, and `earlier` are those before a refit."""
+
+    progress: dict[str, Any]
+    earlier: list[MemberState]
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """If `refitted`, the members learned from every labelled row, and `metrics` date from before that."""
+
+    config: Config
+    task: Task
+    provenance: Provenance
+    members: list[MemberState]
+    metrics: dict[str, Any] | None = None
+    refitted: bool = False
+    resume: Resume | None = None
+
+    def save(self, path: Path) -> None:
+        source = self.provenance
+        about = {
+            "config": self.config.model_dump(mode="json"),
+            "task": self.task.name,
+            "labels": asdict(self.task.labels),
+            "plugins": [registry.origin(kind, name) for kind, name in dict.fromkeys(self._plugins())],
+            "fingerprint": source.fingerprint,
+            "used_rows": source.used_rows,
+            "class_counts": source.class_counts,
+            "metrics": self.metrics,
+            "refitted": self.refitted,
+        }
+        resume = self.resume and {"progress": self.resume.progress, "earlier": _pack(self.resume.earlier)}
+        contents = {
+            "about": storage.pack(about),
+            "split": storage.pack(vars(source.split)),
+            "dataset": storage.pack(source.dataset_state),
+            "members": _pack(self.members),
+            "resume": resume,
+        }
+        storage.write(path, contents)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        contents = storage.read(path)
+        try:
+            about, resume = storage.unpack(contents["about"]), contents["resume"]
+            registry.check_available(about["plugins"])
+            labels = {key: tuple(v) if isinstance(v, list) else v for key, v in about["labels"].items()}
+            provenance = Provenance(
+                about["fingerprint"],
+                Split(**storage.unpack(contents["split"])),
+                about["used_rows"],
+                about["class_counts"],
+                storage.unpack(contents["dataset"]),
+            )
+            return cls(
+                Config.parse(about["config"]),
+                Task(about["task"], Labels(**labels)),  # type: ignore[arg-type]
+                provenance,
+                _unpack(contents["members"]),
+                about["metrics"],
+                about["refitted"],
+                resume and Resume(resume["progress"], _unpack(resume["earlier"])),
+            )
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise storage.damaged(path) from error
+
+    def _plugins(self) -> Iterator[tuple[registry.Kind, str]]:
+        yield "dataset", str(self.config.data.name)
+        for member in self.members:
+            config = Config.parse(member["member"]["config"])
+            featurizers: list[Choice] = list(config.featurizer or ())
+            yield "model", str(config.model.name)
+            for node in filter(None, config.nodes.values()):
+                featurizers += node.featurizer or ()
+                yield "node_type", str(node.name)
+            yield from (("featurizer", str(featurizer.name)) for featurizer in featurizers)
+
+
+def _pack(members: list[MemberState]) -> list[dict[str, Any]]:
+    return [{part: storage.pack(state) for part, state in member.items()} for member in members]
+
+
+def _unpack(members: list[dict[str, Any]]) -> list[MemberState]:
+    return [{part: storage.unpack(packed) for part, packed in member.items()} for member in members]

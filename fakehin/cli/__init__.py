@@ -1,0 +1,60 @@
+"""The command line: thin commands over `fakehin.api`. Heavy imports wait until a command runs."""
+
+import gc
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from fakehin import console
+from fakehin.cli import data, predict, train
+from fakehin.errors import Interrupted, UserError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(train.fit)
+app.command()(train.test)
+app.command()(predict.predict)
+app.add_typer(data.app, name="data")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fakehin {version('fakehin')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _fakehin(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Detect fake news on a graph of articles, their creators and their subjects."""
+
+
+def run(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command, and exit with its status."""
+    try:
+        app(arguments, prog_name="fakehin")
+    except (UserError, Interrupted) as error:
+        console.note(f"Error: {error}" if isinstance(error, UserError) else str(error), style="red")
+        sys.exit(error.exit_status)
+    sys.exit(0)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    # Importing torch makes a million lasting objects, which the collector would walk again and again.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        run()
+    finally:
+        gc.freeze()
+
+
+def _stop(number: int, frame: object) -> None:
+    raise Interrupted(number)

@@ -1,0 +1,114 @@
+"""The flags that several commands share, and the settings that they stand for."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from fakehin.errors import UserError
+
+_TABLE, _SPLIT, _TRAIN = "Your own table", "Split", "Training"
+
+
+def _option(*names: str, metavar: str, help: str, panel: str | None = None) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+DATA_HELP = "A dataset's name (see `data list`), a table file, or a YAML description of tables."
+Data = Annotated[str | None, _option("--data", metavar="D", help=DATA_HELP)]
+Ckpt = Annotated[Path, _option("--ckpt", metavar="FILE", help="A checkpoint that `fit` left.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Task = Annotated[
+    str | None, _option("--task", metavar="binary|multiclass", help="By default, binary only for two labels.")
+]
+Featurizer = Annotated[
+    list[str] | None, _option("--featurizer", metavar="NAME", help="For the articles' text. Repeatable.")
+]
+ConfigFile = Annotated[
+    Path | None, _option("--config", metavar="FILE", help="A YAML config. Flags override it.")
+]
+Set = Annotated[
+    list[str] | None,
+    _option("--set", metavar="KEY=VALUE", help="Any config key, such as model.heads=2. Repeatable."),
+]
+
+TextColumn = Annotated[str | None, _option(metavar="COLUMN", help="The claim or article.", panel=_TABLE)]
+LabelColumn = Annotated[str | None, _option(metavar="COLUMN", help="The verdict.", panel=_TABLE)]
+IdColumn = Annotated[
+    str | None, _option(metavar="COLUMN", help="Names each row in predictions.", panel=_TABLE)
+]
+DateColumn = Annotated[
+    str | None, _option(metavar="COLUMN", help="Makes the split one by time.", panel=_TABLE)
+]
+Node = Annotated[
+    list[str] | None,
+    _option(metavar="TYPE=COLUMN", help="A node type, such as creator=Speaker.", panel=_TABLE),
+]
+FakeLabel = Annotated[
+    list[str] | None, _option(metavar="LABEL", help="Means fake. Repeatable.", panel=_TABLE)
+]
+RealLabel = Annotated[
+    list[str] | None, _option(metavar="LABEL", help="Means real. Repeatable.", panel=_TABLE)
+]
+IgnoreLabel = Annotated[
+    list[str] | None, _option(metavar="LABEL", help="Is left out. Repeatable.", panel=_TABLE)
+]
+
+Split = Annotated[
+    str | None,
+    _option("--split", metavar="KIND", help="official, folds, time or unseen:NODE_TYPE.", panel=_SPLIT),
+]
+Fold = Annotated[int | None, _option(metavar="K", help="Which of ten folds tests, from 0.", panel=_SPLIT)]
+TrainRatio = Annotated[float | None, _option(metavar="R", help="The share of rows that train.", panel=_SPLIT)]
+
+Seed = Annotated[int | None, _option(metavar="N", help="Seeds the weights, not the folds.", panel=_TRAIN)]
+MaxEpochs = Annotated[int | None, _option(metavar="N", help="Stop after this many epochs.", panel=_TRAIN)]
+Patience = Annotated[int | None, _option(metavar="N", help="Stop after N epochs with no gain.", panel=_TRAIN)]
+Accelerator = Annotated[str | None, _option(metavar="A", help="auto, cpu or gpu.", panel=_TRAIN)]
+Devices = Annotated[
+    int | None, _option(metavar="N", help="GPUs or CPU processes on each machine.", panel=_TRAIN)
+]
+
+_KEYS = {
+    "data": "data",
+    "model": "model",
+    "task": "task",
+    "featurizer": "featurizer",
+    "seed": "seed",
+    "refit": "refit",
+    **{name: f"data.{name}" for name in ("text_column", "label_column", "id_column", "date_column")},
+    **{name: f"data.{name}s" for name in ("node", "fake_label", "real_label", "ignore_label")},
+    "split": "split.kind",
+    **{name: f"split.{name}" for name in ("fold", "train_ratio")},
+    **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices")},
+}
+
+
+def pairs(values: list[str] | None, flag: str, form: str) -> list[tuple[str, str]]:
+    """Read a repeatable `NAME=VALUE` flag."""
+    found = []
+    for value in values or ():
+        name, equals, rest = value.partition("=")
+        if not equals or not name.strip():
+            raise UserError(f"{flag} takes {form}, not {value!r}.")
+        found.append((name.strip(), rest))
+    return found
+
+
+def settings(flags: dict[str, Any]) -> dict[str, Any]:
+    """A command's `locals()` as config settings: `--config`, then the flags, then `--set`."""
+    from fakehin.config import merge, parse_assignments, read_yaml
+
+    given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    if "node" in given:
+        nodes = pairs(given["node"], "--node", "TYPE=COLUMN, such as creator=Speaker")
+        given["node"] = dict(nodes)
+        if len(given["node"]) < len(nodes):
+            raise UserError("--node names one node type twice. Give each column a type of its own.")
+    if len(given.get("featurizer", ())) == 1:
+        given["featurizer"] = given["featurizer"][0]
+    return merge(
+        read_yaml(given["config"]) if "config" in given else {},
+        {key: given[name] for name, key in _KEYS.items() if name in given},
+        parse_assignments(given.get("set_", ())),
+    )

@@ -1,0 +1,37 @@
+"""Results, on standard output."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fakehin.console import printable
+
+stdout = Console(markup=False, highlight=False, emoji=False)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def cell(value: Any) -> Text:
+    """A number, formatted, or text that stays text."""
+    if isinstance(value, Text):
+        return value
+    if isinstance(value, float):
+        return Text(f"{value:.4f}")
+    return Text(f"{value:,}" if isinstance(value, int) else printable("" if value is None else value))
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> None:
+    """A table whose first `left` columns are text and whose others are figures."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, name in enumerate(header):
+        table.add_column(cell(name), justify="left" if position < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(cell, row))
+    stdout.print(Text(printable(title), style="bold"), table, "", sep="\n")

@@ -1,0 +1,56 @@
+"""`predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fakehin.cli import flags
+from fakehin.errors import UserError
+
+if TYPE_CHECKING:
+    from fakehin.data.records import Records
+    from fakehin.predictor import Predictor
+
+Input = Annotated[
+    Path | None, Argument(metavar="[INPUT]", help="A table of new articles.", show_default=False)
+]
+Text = Annotated[str | None, Option("--text", metavar="TEXT", help="One claim, in place of a file.")]
+With = Annotated[
+    list[str] | None, Option("--with", metavar="TYPE=VALUE", help="A node of that claim. Repeatable.")
+]
+
+
+def predict(
+    ckpt: flags.Ckpt,
+    source: Input = None,
+    text: Text = None,
+    with_: With = None,
+    rank: Annotated[bool, Option("--rank", help="Likeliest fakes first, with the input's columns.")] = False,
+    top: Annotated[int | None, Option(metavar="N", min=1, help="Rank, and keep the first N.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file.")] = None,
+) -> None:
+    """Score new articles. Writes CSV to standard output, unless --out names a file."""
+    if out and out.exists() and any(path and path.exists() and out.samefile(path) for path in (source, ckpt)):
+        raise UserError(f"--out {out} would overwrite this command's own input. Choose another file.")
+    predictor, articles = open_claims(ckpt, source, text, with_)
+    from fakehin.reports.predictions import write_predictions
+
+    write_predictions(predictor.stream(articles, rank=rank, top=top), out)
+
+
+def open_claims(
+    ckpt: Path, source: Path | None, text: str | None, with_: list[str] | None
+) -> "tuple[Predictor, Path | Records]":
+    """The model, and the articles that the command line names."""
+    if (source is None) == (text is None):
+        raise UserError("Give either a file of articles or one claim with --text.")
+    if with_ and text is None:
+        raise UserError("--with goes with --text. In a file, nodes have columns of their own.")
+    nodes: dict[str, list[str]] = {}
+    for node_type, name in flags.pairs(with_, "--with", "TYPE=VALUE, such as 'creator=Ann Lee'"):
+        nodes.setdefault(node_type, []).append(name)
+    from fakehin import api
+
+    predictor = api.load(ckpt)
+    return predictor, source or predictor.claim(text or "", nodes)

@@ -1,0 +1,42 @@
+"""The tables that `fit` and `test` print."""
+
+from typing import Any
+
+from rich.text import Text
+
+from fakehin.cli.output import print_table
+
+COLUMNS = ("accuracy", "precision", "recall", "f1")
+LARGEST_MATRIX = 12
+
+
+def print_scores(scores: dict[str, Any]) -> None:
+    averaged = "fake is the positive class" if scores["task"] == "binary" else "macro averages"
+    majority = scores["majority"] | {"n": scores["n"]}
+    rows = {"validation": scores.get("val"), "test": scores, f"majority ({majority['class']})": majority}
+    _print_rows(f"Scores ({averaged})", rows)
+    if len(scores["classes"]) <= LARGEST_MATRIX:
+        _print_confusion(scores["classes"], scores["confusion"])
+    if "by" in scores:
+        _print_rows("Test scores by group", scores["by"])
+
+
+def _print_rows(title: str, rows: dict[str, Any]) -> None:
+    figures = ([name, row["n"], *(row[key] for key in COLUMNS)] for name, row in rows.items() if row)
+    print_table(title, ["", "articles", "accuracy", "precision", "recall", "F1"], figures)
+
+
+def _print_confusion(classes: list[str], confusion: list[list[int]]) -> None:
+    rows = (
+        [
+            name,
+            *(
+                Text(f"{n:,}", style="bold" if column == row else "")
+                for column, n in enumerate(confusion[row])
+            ),
+        ]
+        for row, name in enumerate(classes)
+    )
+    # Hyphens become line breaks, so that six labels fit in 80 columns.
+    header = ["", *(name.replace("-", "-\n") for name in classes)]
+    print_table("Confusion on the test rows (true label down, predicted across)", header, rows)

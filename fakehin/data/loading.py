@@ -1,0 +1,47 @@
+"""From what `--data` says to records."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fakehin import registry
+from fakehin.config import Choice, merge
+from fakehin.data.base import Dataset
+from fakehin.data.limits import check_limits
+from fakehin.data.records import Records
+from fakehin.data.table import describe
+from fakehin.errors import UserError
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """A dataset that has been read. `choice` has all its options, so it reads the same way again."""
+
+    choice: Choice
+    dataset: Dataset
+    records: Records
+
+    @property
+    def name(self) -> str:
+        return data_name(self.choice)
+
+
+def data_name(choice: Choice) -> str:
+    """What to call the data in a message: a dataset's name, or a file's."""
+    return Path(choice.options.get("path") or str(choice.name)).name
+
+
+def names_a_file(name: str) -> bool:
+    return name not in registry.names("dataset") and bool(Path(name).suffix or Path(name).exists())
+
+
+def load_data(choice: Choice) -> Data:
+    """Read a dataset by its name, a table file, or the tables that a YAML file describes."""
+    name = choice.name or ("table" if "path" in choice.options else "demo")
+    settings = describe(Path(name)) if names_a_file(name) else {"name": name}
+    dataset = registry.create("dataset", Choice(**merge(settings, choice.options)), where="data")
+    records = Records.of(dataset.records())
+    settled = Choice(name=settings["name"], **dataset.options.model_dump(mode="json"))
+    if not len(records):
+        raise UserError(f"{data_name(settled)} holds no articles.")
+    check_limits(records, data_name(settled))
+    return Data(settled, dataset, records)

@@ -1,0 +1,68 @@
+"""Numbering nodes: those of the training articles once, and other articles' nodes against them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import scipy.sparse
+
+from fakehin.data.records import name_key
+from fakehin.graph.hin import Nodes
+from fakehin.plugin import State
+
+_KEY = name_key(pl.col("name"))
+
+
+@dataclass(frozen=True, eq=False)
+class NodeIndex:
+    """The nodes of one type that training saw, in order of key, so that row order changes nothing."""
+
+    keys: list[str]
+    names: list[str]
+    profiles: list[str]
+
+    @classmethod
+    def fit(cls, links: pl.DataFrame) -> "NodeIndex":
+        """A node that rows describe in several ways takes the commonest description."""
+        spellings = links.group_by("name", "profile").len().with_columns(key=_KEY).filter(pl.col("key") != "")
+        nodes = spellings.sort(
+            "key", pl.col("profile") == "", -pl.col("len").cast(pl.Int64), "profile", "name"
+        ).unique("key", keep="first", maintain_order=True)
+        return cls(nodes["key"].to_list(), nodes["name"].to_list(), nodes["profile"].to_list())
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def state(self) -> State:
+        return {"keys": self.keys, "names": self.names, "profiles": self.profiles}
+
+    @cached_property
+    def number(self) -> dict[str, int]:
+        return {key: number for number, key in enumerate(self.keys)}
+
+    def connect(self, links: pl.DataFrame, articles: int) -> tuple[Nodes, scipy.sparse.csr_array]:
+        """The nodes that `links` name, and the [articles, nodes] matrix of those links.
+
+        A known node has its stored profile. An unseen one has the profile in its own row, so two rows
+        that describe it differently get a node each, and neither affects the other.
+        """
+        spellings = links.select(pl.struct("name", "profile").alias("spelling")).to_series()
+        spelling_of_link = (spellings.rank("dense") - 1).to_numpy()
+        _, first_links = np.unique(spelling_of_link, return_index=True)
+        described = [
+            (key, self.profiles[self.number[key]] if key in self.number else profile)
+            for key, profile in links[first_links].select(_KEY, "profile").iter_rows()
+        ]
+        nodes = sorted({node for node in described if node[0]})
+        position = {node: place for place, node in enumerate(nodes)}
+        columns = np.array([position.get(node, -1) for node in described], dtype=np.int32)[spelling_of_link]
+        named = columns >= 0
+        edges = (links["row"].to_numpy()[named].astype(np.int32), columns[named])
+        matrix = scipy.sparse.csr_array((np.ones(named.sum(), np.float32), edges), (articles, len(nodes)))
+        matrix.data[:] = 1  # a node named twice in one cell is one link
+        return Nodes(
+            keys=pl.Series([key for key, _ in nodes], dtype=pl.String),
+            texts=pl.Series([f"{key} {profile}".strip() for key, profile in nodes], dtype=pl.String),
+            known=np.array([self.number.get(key, -1) for key, _ in nodes], dtype=np.int64),
+        ), matrix

@@ -1,0 +1,38 @@
+"""The contract of a node type plugin."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from fakehin.data.base import FeaturizerChoice
+from fakehin.data.records import Node, Record, Records, link_table
+from fakehin.plugin import Plugin
+
+
+class NodeType(Plugin):
+    """Finds the nodes that an article links to. Write `nodes`, or `links` to work on columns.
+
+    Only `fit` sees labels, and only those of training articles. Nothing here sees ids.
+    """
+
+    featurizer: FeaturizerChoice = "identity"
+
+    def __init__(self, name: str, options: Any = None) -> None:
+        super().__init__(options)
+        self.name = name
+
+    def nodes(self, record: Record) -> Iterable[Node | str]:
+        raise NotImplementedError
+
+    def links(self, records: Records) -> pl.DataFrame:
+        """The links of many articles: the columns row, name and profile."""
+        return link_table(self.nodes(record) for record in records)
+
+    def fit(self, records: Records) -> pl.DataFrame | None:
+        """Learn from the training articles.
+
+        A type that learns from labels returns these articles' own links, cross-fitted, so that none
+        depends on the label of its article.
+        """
+        return None

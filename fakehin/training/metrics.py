@@ -1,0 +1,48 @@
+"""Scores, from torchmetrics: of the fake class for a binary task, and macro averages otherwise."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torchmetrics.functional import classification
+
+from fakehin.data.labels import Task
+
+METRICS = ("accuracy", "precision", "recall", "f1")
+
+
+def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    """`n` and the four `METRICS`, from each article's true and predicted class."""
+    pair = torch.tensor(predicted), torch.tensor(targets)
+    shared: dict[str, Any] = {"num_classes": len(task.classes), "validate_args": False}
+    scores = {
+        "n": len(targets),
+        "accuracy": classification.multiclass_accuracy(*pair, average="micro", **shared),
+    }
+    for name, function in (("precision", "precision"), ("recall", "recall"), ("f1", "f1_score")):
+        metric = getattr(classification, f"multiclass_{function}")
+        if task.name == "binary":
+            scores[name] = metric(*pair, average="none", **shared)[task.fake_classes[0]]
+        else:
+            scores[name] = metric(*pair, average="macro", **shared)
+    return {
+        name: round(value.item(), 6) if torch.is_tensor(value) else value for name, value in scores.items()
+    }
+
+
+def score(
+    task: Task, targets: np.ndarray, probabilities: np.ndarray, class_counts: Sequence[int]
+) -> dict[str, Any]:
+    """The basic scores, those of always answering training's commonest class, and the confusion matrix."""
+    predicted, commonest = probabilities.argmax(axis=1), int(np.argmax(class_counts))
+    majority = basic_scores(task, targets, np.full_like(targets, commonest))
+    confusion = classification.multiclass_confusion_matrix(
+        torch.tensor(predicted), torch.tensor(targets), len(task.classes)
+    )
+    return basic_scores(task, targets, predicted) | {
+        "task": task.name,
+        "majority": {"class": task.classes[commonest]} | {name: majority[name] for name in METRICS},
+        "classes": list(task.classes),
+        "confusion": confusion.tolist(),
+    }
