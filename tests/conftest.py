@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,3 +23,18 @@ def real_data(monkeypatch):
         pytest.skip("needs the real datasets under $FAKEHIN_DATA")
     monkeypatch.setenv("FAKEHIN_DATA", str(REAL_DATA))
     return REAL_DATA
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command in this process. Gives its `status`, `out` and `err`."""
+    from fakehin.cli import run
+
+    def call(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            run([str(argument) for argument in arguments])
+        out, err = capfd.readouterr()
+        return SimpleNamespace(status=stopped.value.code, out=out, err=err)
+
+    return call
