@@ -115,10 +115,10 @@ def _plain(value: Any) -> Any:
 
 def _summary(experiment: "Experiment") -> str:
     config, split = experiment.config, experiment.split
+    sizes = f"{len(split.train):,} train, {len(split.val):,} validation and {len(split.test):,} test articles"
     kind = (
         config.split.kind if config.split.fold is None else f"{config.split.kind}, fold {config.split.fold}"
     )
     return (
-        f"Training {config.model.name} on {experiment.data.name}, {experiment.task.name}: "
-        f"{len(split.train):,} train, {len(split.val):,} validation and {len(split.test):,} test articles ({kind})."
+        f"Training {config.model.name} on {experiment.data.name}, {experiment.task.name}: {sizes} ({kind})."
     )

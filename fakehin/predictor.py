@@ -69,7 +69,7 @@ class Predictor:
             raise UserError("Ranking needs to know which labels mean fake. Train with --fake-label.")
         kept: list[pl.DataFrame] = []
         for records in self.read(articles):
-            kept.append(_beside(self._score(records), records.columns))
+            kept.append(_beside(self._score(records), records))
             if top is not None:
                 kept = [_ranked(kept).head(top)]
         yield _ranked(kept)
@@ -117,9 +117,9 @@ class Predictor:
         return pl.DataFrame(columns)
 
 
-def _beside(scores: pl.DataFrame, inputs: pl.DataFrame) -> pl.DataFrame:
+def _beside(scores: pl.DataFrame, records: Records) -> pl.DataFrame:
     """The scores, then the input's own columns, renamed where they would clash."""
-    for column in inputs:
+    for column in records.columns if records.columns.width else [records.articles["text"]]:
         if column.name.casefold() == "id" and column.equals(scores["id"]):
             continue
         name = column.name

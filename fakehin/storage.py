@@ -57,7 +57,7 @@ def read(path: Path) -> dict[str, Any]:
             contents = torch.load(file, map_location="cpu", weights_only=True)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise UserError(
-            f"Cannot read the checkpoint {path}: {error.strerror}. `fakehin fit` leaves one as runs/NAME/best.ckpt."
+            f"Cannot read the checkpoint {path}: {error.strerror}. `fit` leaves one as runs/NAME/best.ckpt."
         ) from None
     except (zipfile.BadZipFile, EOFError, OSError):
         raise damaged(path) from None

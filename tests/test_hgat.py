@@ -81,9 +81,9 @@ def test_dropout_reaches_a_type_with_one_neighbour_and_only_in_training():
     _, schema, train = fitted_graph(random_records(0, 2000, {"creator": (1, 1)}))
     model, batch = HGAT(schema), train.graph.batch()
 
-    dropped = (torch.stack(model.train().schema_nodes(batch)) == 0).all(2).float().mean(1)
+    dropped = (torch.stack(model.train().schema_nodes(batch)[0]) == 0).all(2).float().mean(1)
     assert dropped.tolist() == pytest.approx([0.4, 0.4], abs=0.04)
-    assert not (torch.stack(model.eval().schema_nodes(batch)) == 0).all(2).any()
+    assert not (torch.stack(model.eval().schema_nodes(batch)[0]) == 0).all(2).any()
 
 
 def test_dropout_keeps_the_mean():

@@ -17,6 +17,9 @@ def _option(*names: str, metavar: str, help: str, panel: str | None = None) -> A
 DATA_HELP = "A dataset's name (see `data list`), a table file, or a YAML description of tables."
 Data = Annotated[str | None, _option("--data", metavar="D", help=DATA_HELP)]
 Ckpt = Annotated[Path, _option("--ckpt", metavar="FILE", help="A checkpoint that `fit` left.")]
+Plugin = Annotated[
+    list[Path] | None, _option("--plugin", metavar="FILE.py", help="A file of your own plugins. Repeatable.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Task = Annotated[
     str | None, _option("--task", metavar="binary|multiclass", help="By default, binary only for two labels.")

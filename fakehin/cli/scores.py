@@ -4,7 +4,8 @@ from typing import Any
 
 from rich.text import Text
 
-from fakehin.cli.output import print_table
+from fakehin.cli.output import print_table, stdout
+from fakehin.console import printable
 
 COLUMNS = ("accuracy", "precision", "recall", "f1")
 LARGEST_MATRIX = 12
@@ -15,6 +16,8 @@ def print_scores(scores: dict[str, Any]) -> None:
     majority = scores["majority"] | {"n": scores["n"]}
     rows = {"validation": scores.get("val"), "test": scores, f"majority ({majority['class']})": majority}
     _print_rows(f"Scores ({averaged})", rows)
+    if "remark" in scores:
+        stdout.print(printable(scores["remark"]), end="\n\n")
     if len(scores["classes"]) <= LARGEST_MATRIX:
         _print_confusion(scores["classes"], scores["confusion"])
     if "by" in scores:

@@ -1,6 +1,7 @@
 """Counting the words and character n-grams of many texts at once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ def chunks(texts: Sequence[str]) -> Iterator[pl.Series]:
     series = pl.Series("text", texts, dtype=pl.String)
     part_of_text = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))) // CHUNK_BYTES
     starts = [0, *(np.flatnonzero(np.diff(part_of_text)) + 1).tolist(), len(texts)]
-    for start, end in zip(starts, starts[1:], strict=False):
+    for start, end in pairwise(starts):
         yield series[start:end].str.normalize("NFC").str.to_lowercase()
 
 

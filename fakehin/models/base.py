@@ -1,7 +1,7 @@
 """The contract of a model plugin."""
 
-from collections.abc import Collection
-from typing import Any, ClassVar, Literal
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,13 @@ from fakehin.graph.hin import LabelledGraph
 from fakehin.graph.schema import FeatureKind, Schema
 from fakehin.models.ops import cross_entropy
 from fakehin.plugin import Plugin, State
+
+
+class Attention(NamedTuple):
+    """types: [1 + node types, articles], the article's own first. neighbours: [edges] for each node type."""
+
+    types: Tensor
+    neighbours: Mapping[str, Tensor]
 
 
 class Model(Plugin, nn.Module):
@@ -33,6 +40,11 @@ class Model(Plugin, nn.Module):
         super().__init__(options)
         self.schema = schema
 
+    @property
+    def remark(self) -> str | None:
+        """What a reader of this model's scores should know, such as which lexicon it used."""
+        return None
+
     def forward(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
@@ -48,6 +60,10 @@ class Model(Plugin, nn.Module):
 
     def freeze(self, train: LabelledGraph) -> None:
         """Keep what eval mode needs from the training graph. Runs before each validation and save."""
+
+    def attention(self, batch: Batch) -> Attention | None:
+        """What the model attends to in eval mode, if it can say. `explain` and `report` show it."""
+        return None
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """The optimizer's groups. A module with a `learning_rate` attribute gets one of its own."""

@@ -16,7 +16,7 @@ from fakehin.data.records import ARTICLE
 from fakehin.graph.batch import Batch, Edges
 from fakehin.graph.schema import Schema
 from fakehin.models import ops
-from fakehin.models.base import Model
+from fakehin.models.base import Attention, Model
 from fakehin.plugin import Tune
 
 
@@ -65,23 +65,28 @@ class HGAT(Model):
         self.classify = nn.Linear(heads * width, schema.num_classes)
 
     def forward(self, batch: Batch) -> Tensor:
-        # Schema attention and the classifier are both linear in a schema node, so one product reads
-        # each node for both, and equation 8 mixes C logits rather than KF features.
-        readout = torch.cat([self.schema_attention @ self.schema_transform, self.classify.weight])
-        read = torch.stack([ops.read(readout, nodes) for nodes in self.schema_nodes(batch)])
-        as_neighbour, as_article, logits = read.split([1, 1, self.schema.num_classes], dim=1)
-        weights = self.type_weights(batch, as_neighbour + as_article[:1])
-        return ((weights * logits).sum(0) + self.classify.bias[:, None]).T
+        type_weights, logits = self._fuse(batch, self.schema_nodes(batch)[0])
+        return ((type_weights * logits).sum(0) + self.classify.bias[:, None]).T  # equation 8
 
-    def schema_nodes(self, batch: Batch) -> list[Tensor]:
-        """T times [N, KF] (equations 1 to 5). The first is the article's own: its one neighbour is itself."""
+    def attention(self, batch: Batch) -> Attention:
+        schema_nodes, weights = self.schema_nodes(batch)
+        neighbours = {node_type: alpha.mean(0) for node_type, alpha in weights.items()}
+        return Attention(self._fuse(batch, schema_nodes)[0].squeeze(1), neighbours)
+
+    def schema_nodes(self, batch: Batch) -> tuple[list[Tensor], dict[str, Tensor]]:
+        """T times [N, KF] (equations 1 to 5), and each type's alpha.
+
+        The first schema node is the article's own, whose one neighbour is itself.
+        """
         articles = self.project_articles(batch.features[ARTICLE])
         found = [self._gather(batch.loops.values.expand(self.options.heads, -1), articles, batch.loops)]
+        weights = {}
         layers = zip(self.schema.node_types, self.project_nodes, self.node_attention, strict=True)
         for node_type, project, attend in layers:
             nodes, edges = project(batch.features[node_type]), batch.edges[node_type]
-            found.append(self._gather(attend(articles, nodes, edges), nodes, edges))
-        return found
+            weights[node_type] = attend(articles, nodes, edges)
+            found.append(self._gather(weights[node_type], nodes, edges))
+        return found, weights
 
     def type_weights(self, batch: Batch, scores: Tensor) -> Tensor:
         """Beta, [T, 1, N]: a softmax over the types that each article has (equations 6 and 7)."""
@@ -91,3 +96,13 @@ class HGAT(Model):
     def _gather(self, weights: Tensor, nodes: Tensor, edges: Edges) -> Tensor:
         dropout = self.options.dropout if self.training else 0.0
         return elu_(ops.aggregate(ops.dropout(weights, dropout), nodes, edges))
+
+    def _fuse(self, batch: Batch, schema_nodes: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Beta, and the logits that each schema node alone would give, [T, C, N].
+
+        Schema attention and the classifier are both linear in a schema node, so one product serves both.
+        """
+        readout = torch.cat([self.schema_attention @ self.schema_transform, self.classify.weight])
+        read = torch.stack([ops.read(readout, nodes) for nodes in schema_nodes])
+        as_neighbour, as_article, logits = read.split([1, 1, self.schema.num_classes], dim=1)
+        return self.type_weights(batch, as_neighbour + as_article[:1]), logits

@@ -1,7 +1,7 @@
 """The LightningDataModule: each rank's share of each batch, built once where that pays."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +89,7 @@ class NewsDataModule(LightningDataModule):
         super().__init__()
         self.train, self.val = train, val
         self.train_batches = Batches(train, config, seat, progress)
-        self.val_batches = [] if val is None else Batches(val, config, seat)
+        self.val_batches: Iterable[Share] = [] if val is None else Batches(val, config, seat)
 
     def train_dataloader(self) -> Batches:
         return self.train_batches

@@ -32,6 +32,7 @@ def evaluate(predictor: Predictor, data: Choice | None = None, by: str | None = 
     groups = _groups(records, by) if by else None
     probabilities = predictor.probabilities(records)
     scores = metrics.score(predictor.task, targets, probabilities, checkpoint.provenance.class_counts)
+    scores |= metrics.remarks(predictor.members)
     if groups is not None:
         predicted = probabilities.argmax(axis=1)
         scores["by"] = {

@@ -29,7 +29,7 @@ class RunFolder:
             raise UserError(f"{self.path} is a file. --out takes a folder.")
         if used := [name for name in (BEST, LAST, CONFIG, METRICS, LOG) if (self.path / name).exists()]:
             raise UserError(
-                f"{self.path} already holds a run ({used[0]}). Choose another --out, or add --resume to carry on."
+                f"{self.path} already holds a run ({used[0]}). Choose another --out, or add --resume."
             )
 
     def write_metrics(self, metrics: dict[str, Any]) -> None:

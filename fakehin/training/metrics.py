@@ -8,6 +8,7 @@ import torch
 from torchmetrics.functional import classification
 
 from fakehin.data.labels import Task
+from fakehin.member import Member
 
 METRICS = ("accuracy", "precision", "recall", "f1")
 
@@ -46,3 +47,9 @@ def score(
         "classes": list(task.classes),
         "confusion": confusion.tolist(),
     }
+
+
+def remarks(members: Sequence[Member]) -> dict[str, str]:
+    """What the models say about their own scores, if anything."""
+    said = dict.fromkeys(member.model.remark for member in members)
+    return {"remark": " ".join(filter(None, said))} if any(said) else {}

@@ -128,6 +128,7 @@ class Run:
             console.warn(
                 f"The model calls every test article {task.classes[answers[0]]!r}: it tells none apart."
             )
+        scores |= metrics.remarks(outcome.members)
         return scores | {"best_epoch": [member.best_epoch for member in outcome.members]}
 
     def _checkpoint(self, members: list[MemberState], resume: Resume | None = None) -> Checkpoint:

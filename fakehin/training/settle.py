@@ -51,8 +51,8 @@ def _settle_member(given: Settings, data: Data) -> Settings:
             featurizer = registry.create("featurizer", Choice(**settings))
             if featurizer.kind not in model.accepts:
                 raise UserError(
-                    f"The model {config.model.name} takes {listing(model.accepts)} features, but the featurizer "
-                    f"{settings['name']} gives {featurizer.kind}. Choose another featurizer or model."
+                    f"The model {config.model.name} takes {listing(model.accepts)} features, but the "
+                    f"featurizer {settings['name']} gives {featurizer.kind}. Choose another."
                 )
             layers.insert(-1, {"train": featurizer.train_defaults()})
         return settled
