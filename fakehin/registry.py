@@ -1,58 +1,289 @@
-"""From a plugin's name to its class, through entry points. Only the plugin asked for is imported."""
+"""From a plugin's name to its class. Only the plugin asked for is imported.
 
+A plugin is installed, with an entry point, or local: a class from a notebook or from a `--plugin` file.
+"""
+
+import hashlib
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
-from typing import Any, Literal
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
 
-from fakehin.config import Choice
-from fakehin.errors import UserError, unknown
+from fakehin.errors import UserError, listing, unknown
+
+if TYPE_CHECKING:
+    from fakehin.config import Choice
+
+API_VERSION = 1
+"""Goes up when a change to the base classes would break existing plugins."""
 
 Kind = Literal["dataset", "node_type", "featurizer", "model"]
+BASES: dict[Kind, str] = {
+    "dataset": "fakehin.data.base.Dataset",
+    "node_type": "fakehin.nodes.base.NodeType",
+    "featurizer": "fakehin.featurizers.base.Featurizer",
+    "model": "fakehin.models.base.Model",
+}
+_FILE_MODULE = "fakehin_file_"
 
 
-@cache
-def _entry_points() -> metadata.EntryPoints:
-    return metadata.entry_points()
+@dataclass(frozen=True)
+class Source:
+    """Where a plugin is. `target` is its entry point, or a local plugin's class."""
+
+    kind: Kind
+    name: str
+    target: metadata.EntryPoint | type
+    distribution: str = ""
+    version: str = ""
+    file: Path | None = None
+
+    @property
+    def home(self) -> str:
+        if self.distribution:
+            return f"{self.distribution} {self.version}"
+        return str(self.file or "this Python session")
+
+    def __str__(self) -> str:
+        return f"{spoken(self.kind)} {self.name!r} from {self.home}"
+
+
+_local: dict[tuple[Kind, str, Path | None], Source] = {}
+_files: dict[Path, bytes] = {}
+
+
+def spoken(kind: str) -> str:
+    return kind.replace("_", " ")
+
+
+def sources(kind: Kind) -> list[Source]:
+    """Every plugin of a kind, by name, with none imported."""
+    return sorted((s for s in (*_installed(), *_local.values()) if s.kind == kind), key=lambda s: s.name)
 
 
 def names(kind: Kind) -> list[str]:
-    return sorted(_entry_points().select(group=f"fakehin.{kind}s").names)
+    return list(dict.fromkeys(source.name for source in sources(kind)))
 
 
-def _entry_point(kind: Kind, name: str) -> metadata.EntryPoint:
-    found = list(_entry_points().select(group=f"fakehin.{kind}s", name=name))
+def matches(kind: Kind, name: str) -> list[Source]:
+    """The plugins that answer to a name. A local one's is only derived, so `MyModel` finds `my-model`."""
+    everything = sources(kind)
+    exact = [source for source in everything if source.name == name]
+    return exact or [s for s in everything if not s.distribution and _letters(s.name) == _letters(name)]
+
+
+def find(kind: Kind, name: str) -> Source:
+    if not matches(kind, name):
+        refresh()  # a notebook may have installed it since the last look
+    found = matches(kind, name)
     if not found:
-        raise unknown(kind.replace("_", " "), name, names(kind))
+        raise unknown(spoken(kind), name, names(kind))
+    if len(found) > 1:
+        homes = " and ".join(source.home for source in found)
+        raise UserError(f"The {spoken(kind)} {name!r} is offered by {homes}. Uninstall or rename one.")
     return found[0]
 
 
 def load(kind: Kind, name: str) -> Any:
     """The class of a plugin."""
-    try:
-        return _entry_point(kind, name).load()
-    except ImportError as error:
-        raise UserError(f"The {kind} {name!r} cannot be loaded: {error}") from error
+    source = find(kind, name)
+    plugin: Any = source.target
+    if isinstance(plugin, metadata.EntryPoint):
+        with _importing(f"The {source}"):
+            plugin = plugin.load()
+    _check_class(source, plugin)
+    return plugin
 
 
-def origin(kind: Kind, name: str) -> dict[str, str]:
-    """Where a plugin comes from, as a checkpoint records it."""
-    distribution = _entry_point(kind, name).dist
-    assert distribution is not None
-    return {"kind": kind, "name": name, "distribution": distribution.name, "version": distribution.version}
-
-
-def check_available(origins: list[dict[str, str]]) -> None:
-    """Make sure that the plugins which a checkpoint records are at hand."""
-    for recorded in origins:
-        if not _entry_points().select(group=f"fakehin.{recorded['kind']}s", name=recorded["name"]):
-            raise UserError(
-                f"This checkpoint needs the {recorded['kind']} {recorded['name']!r}. "
-                f"Install the package {recorded['distribution']} (it was trained with {recorded['version']})."
-            )
-
-
-def create(kind: Kind, choice: Choice, *arguments: Any, where: str | None = None) -> Any:
+def create(kind: Kind, choice: "Choice", *arguments: Any, where: str | None = None) -> Any:
     """Build the chosen plugin from `arguments` and its validated options."""
     assert choice.name is not None
     plugin = load(kind, choice.name)
     return plugin(*arguments, plugin.Options.parse(choice.options, where or kind))
+
+
+def origin(kind: Kind, name: str) -> dict[str, str]:
+    """Where a plugin comes from, as a checkpoint records it. Only messages are ever made of this."""
+    source = find(kind, name)
+    about = {"kind": kind, "name": name, "distribution": source.distribution, "version": source.version}
+    return about | ({"file": source.file.name} if source.file else {})
+
+
+def check_available(origins: list[dict[str, str]]) -> None:
+    """Make sure that the plugins which a checkpoint records are at hand."""
+    kinds: dict[str, Kind] = {kind: kind for kind in BASES}
+    if not all(matches(kinds[recorded["kind"]], recorded["name"]) for recorded in origins):
+        refresh()
+    if missing := [
+        recorded for recorded in origins if not matches(kinds[recorded["kind"]], recorded["name"])
+    ]:
+        raise UserError("\n".join(map(_how_to_get, missing)))
+
+
+def register(cls: type, name: str | None = None) -> str:
+    """Make a class known to this process, and return its name: `MyModel` is `my-model` unless given one.
+
+    It takes the place of a class registered under that name before, so a notebook's cell can run again.
+    """
+    kind = kind_of(cls)
+    if kind is None:
+        raise UserError(f"{cls!r} is not a plugin. {_SUBCLASS}")
+    known = [source.name for source in sources(kind) if _is(source, cls)]
+    if known and name in (None, *known):
+        return name or known[0]
+    source = _local_source(kind, cls, name)
+    if taken := [s for s in matches(kind, source.name) if s.distribution or s.file != source.file]:
+        raise UserError(
+            f"The name of the class {cls.__name__} is taken by the {taken[0]}. "
+            f'Rename the class, or call fakehin.register({cls.__name__}, name="...") first.'
+        )
+    _check_class(source, cls)
+    _local[kind, source.name, source.file] = source
+    return source.name
+
+
+def load_file(path: str | Path) -> None:
+    """Run a Python file, and register the plugin classes that it defines, but for those named `_Thus`."""
+    file = Path(path).resolve()
+    try:
+        code = file.read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read the plugin file {path}: {error.strerror}.") from None
+    if _files.get(file) == code:
+        return
+    # The same name in every process, so that workers can unpickle its classes, and never a library's name.
+    module = ModuleType(_FILE_MODULE + hashlib.sha256(bytes(file)).hexdigest()[:12])
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    _forget(file)
+    try:
+        with _importing(f"The plugin file {path}"):
+            exec(compile(code, file, "exec", dont_inherit=True), vars(module))
+    except UserError:
+        _forget(file)
+        raise
+    for cls in vars(module).values():
+        if (kind := kind_of(cls)) and cls.__module__ == module.__name__ and cls.__name__[0] != "_":
+            source = next((s for s in _local.values() if s.target is cls), _local_source(kind, cls))
+            _local[kind, source.name, file] = source
+    if not any(source.file == file for source in _local.values()):
+        raise UserError(f"{path} defines no plugin. {_SUBCLASS}")
+    _files[file] = code
+
+
+def loaded_files() -> list[Path]:
+    """What another process must pass to `load_file` to know the same plugins."""
+    return list(_files)
+
+
+def refresh() -> None:
+    """Look again at what is installed."""
+    _installed.cache_clear()
+
+
+def kind_of(cls: Any) -> Kind | None:
+    """By the names of its ancestors, which spares importing the other kinds' base classes."""
+    ancestors = [f"{c.__module__}.{c.__name__}" for c in cls.__mro__] if isinstance(cls, type) else []
+    return next((kind for kind, base in BASES.items() if base in ancestors), None)
+
+
+def version_problem(source: Source, api_version: object) -> str | None:
+    """Built-ins change along with fakehin, so only other plugins can be out of step."""
+    if api_version == API_VERSION or source.distribution == "fakehin":
+        return None
+    newer = isinstance(api_version, int) and api_version > API_VERSION
+    return (
+        f"The {source} was written for plugin API version {api_version!r}, and this fakehin has "
+        f"version {API_VERSION}. Upgrade {'fakehin' if newer else 'the plugin'}."
+    )
+
+
+_SUBCLASS = (
+    f"A plugin is a subclass of one of {listing(base.rpartition('.')[2] for base in BASES.values())}, "
+    "from fakehin.plugins."
+)
+
+
+@cache
+def _installed() -> list[Source]:
+    everything = metadata.entry_points()
+    entries = [(kind, entry) for kind in BASES for entry in everything.select(group=f"fakehin.{kind}s")]
+    owners = {dist: dist.metadata for dist in {entry.dist for _, entry in entries} if dist}
+    return [
+        Source(kind, entry.name, entry, owners[entry.dist]["Name"], owners[entry.dist]["Version"])
+        for kind, entry in entries
+        if entry.dist
+    ]
+
+
+def _local_source(kind: Kind, cls: type, name: str | None = None) -> Source:
+    file = sys.modules[cls.__module__].__file__ if cls.__module__.startswith(_FILE_MODULE) else None
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", "-", cls.__name__)
+    return Source(kind, name or words.lower().strip("-"), cls, file=Path(file) if file else None)
+
+
+def _letters(name: str) -> str:
+    return re.sub("[-_]", "", name).casefold()
+
+
+def _is(source: Source, cls: type) -> bool:
+    if isinstance(source.target, metadata.EntryPoint):
+        module, _, attribute = source.target.value.partition(":")
+        return getattr(sys.modules.get(module.strip()), attribute.strip(), None) is cls
+    return source.target is cls
+
+
+def _forget(file: Path) -> None:
+    _files.pop(file, None)
+    for key in [key for key, source in _local.items() if source.file == file]:
+        del _local[key]
+
+
+@contextmanager
+def _importing(what: str) -> Iterator[None]:
+    """Someone else's code may fail in any way, and what it prints must not mix with a command's results."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{what} cannot be loaded: {describe_failure(error)}") from error
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception in one line, with the first line of the plugin's own code that led to it."""
+    if isinstance(error, UserError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    tops = [f" ({frame.filename}, line {frame.lineno})" for frame in frames if frame.name == "<module>"]
+    return f"{type(error).__name__}: {error}{tops[0] if tops else ''}"
+
+
+def _check_class(source: Source, plugin: Any) -> None:
+    from fakehin.plugin import Options
+
+    if problem := version_problem(source, getattr(plugin, "api_version", API_VERSION)):
+        raise UserError(problem)
+    if kind_of(plugin) != source.kind:
+        base = BASES[source.kind].rpartition(".")[2]
+        raise UserError(f"The {source} is not a subclass of fakehin.plugins.{base}.")
+    if not (isinstance(plugin.Options, type) and issubclass(plugin.Options, Options)):
+        raise UserError(f"The options of the {source} must be a subclass of fakehin.plugins.Options.")
+
+
+def _how_to_get(recorded: dict[str, str]) -> str:
+    needs = f"This checkpoint needs the {spoken(recorded['kind'])} {recorded['name']!r}"
+    if package := recorded["distribution"]:
+        return f"{needs}. Install the package {package} (it was trained with version {recorded['version']})."
+    if file := recorded.get("file"):
+        return f"{needs}, which came from a file. If you trust that file, add --plugin {file}."
+    return (
+        f"{needs}, a class from a notebook or script. Pass it to fakehin.register first, "
+        "or save it in a file and add --plugin FILE.py."
+    )
