@@ -8,10 +8,10 @@ a seed draws other articles from it, and a larger size reaches further into its 
 import datetime
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from fakehin.console import progress
 from fakehin.data import world
@@ -51,19 +51,25 @@ def write_table(path: Path, articles: int, seed: int = 0) -> None:
             f"Cannot tell a format from {path.name!r}. End the name in one of {listing(_SUFFIXES)}."
         )
 
-    def parts(*_: object) -> Iterator[pl.DataFrame]:
-        for part in synthesize(articles, seed):
-            update(advance=len(part))
-            yield part
-
-    with progress("Writing synthetic articles", articles) as update, replacing(path) as scratch:
-        table = register_io_source(parts, schema=next(synthesize(1)).schema)
+    with replacing(path) as scratch, scratch.open("wb") as file:
         if suffix == ".parquet":
-            table.sink_parquet(scratch)
-        elif suffix == ".jsonl":
-            table.sink_ndjson(scratch)
-        else:
-            table.sink_csv(scratch, separator="\t" if suffix == ".tsv" else ",")
+            with TemporaryDirectory(dir=scratch.parent) as folder:  # Parquet cannot be appended to
+                for number, part in enumerate(_with_progress(articles, seed)):
+                    part.write_ipc(Path(folder, f"{number:09}"), compression="lz4")
+                pl.scan_ipc(sorted(Path(folder).iterdir()), glob=False).sink_parquet(file)
+            return
+        for number, part in enumerate(_with_progress(articles, seed)):
+            if suffix == ".jsonl":
+                part.write_ndjson(file)
+            else:
+                part.write_csv(file, separator="\t" if suffix == ".tsv" else ",", include_header=number == 0)
+
+
+def _with_progress(articles: int, seed: int) -> Iterator[pl.DataFrame]:
+    with progress("Writing synthetic articles", articles) as update:
+        for part in synthesize(articles, seed):
+            yield part
+            update(advance=len(part))
 
 
 def _traits(count: int, kind: int) -> np.ndarray:
