@@ -14,7 +14,7 @@ from fakehin.errors import UserError
 DateOrder = Literal["day-first", "month-first"]
 
 _ISO = r"^\d{4}-\d\d-\d\d"
-_TIME = r"(?i)[\sT,]+(?:at )?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?"
+_TIME = r"(?i)[\sT,]+(?:at )?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?(?:\s*[+-]\d\d:?\d\d)?"
 _NUMERIC = r"\b(?P<first>\d{1,2})[-/. ] ?(?P<second>\d{1,2})[-/. ] ?(?P<year>\d{4}|\d\d)\b"
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
 _NO_YEAR = datetime.datetime(4, 1, 1)

@@ -25,7 +25,7 @@ _NO_DELIMITER = "\x1f"  # in a file of one column, a comma is part of the text
 def read_delimited(source: str, stream: TextIO, expected: Sequence[str]) -> Iterator[Sheet]:
     csv.field_size_limit(2**31 - 1)
     sample = stream.read(100_000) + stream.readline()
-    if "\0" in sample:
+    if "\0" in sample.partition("\n")[0]:
         raise UserError(f"{source} is not a table of text. Save it as CSV in UTF-8, or as xlsx.")
     if not sample.strip():
         raise UserError(f"{source} is empty. It needs a header, and a row for each article.")
@@ -78,7 +78,7 @@ class _Body:
         while quotes % 2 and len(lines) < 1000 and (line := self.stream.readline()):
             lines.append(line)
             quotes += line.count('"')
-        block = "".join(lines)
+        block = "".join(lines).replace("\0", "")  # the padding of fixed-width exports
         return block if block.endswith("\n") or not block else block + "\n"
 
     def _grid(self, block: str) -> pl.DataFrame:

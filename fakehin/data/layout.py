@@ -28,6 +28,15 @@ def joined(columns: Sequence[pl.Series]) -> pl.Series:
     return pl.select(pl.concat_str(map(pl.lit, columns), separator=" ", ignore_nulls=True)).to_series()
 
 
+def _evened(texts: pl.Series) -> pl.Series:
+    """One spelling for texts that look the same: composed accents, and spaces that can break."""
+    beyond_ascii = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
+    if beyond_ascii.is_empty():
+        return texts
+    evened = texts.gather(beyond_ascii).str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
+    return texts.clone().scatter(beyond_ascii, evened)
+
+
 @dataclass(frozen=True)
 class NodeLayout:
     """Where one type's nodes are. `profiles` are those of a profile table, by `name_key`."""
@@ -117,7 +126,7 @@ class Layout:
             columns = [sheet.column(self.text_columns[0], "text", mend=mend)]
         elif missing := [name for name, cells in found.items() if cells is None]:
             self._warn("texts", f"{sheet.source} has no {listing(missing)}, which was part of the text.")
-        texts = joined(columns)
+        texts = _evened(joined(columns))
         if (empty := texts == "").any():
             self._warn("empty", f"{sheet.place(empty)}: the text is empty.")
         return texts

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, TextIO
 
@@ -32,12 +33,7 @@ def read_json_lines(source: str, stream: TextIO) -> Iterator[Sheet]:
     first_row = 1
     names: list[str] = []
     while (lines := stream.readlines(BLOCK_CHARACTERS)) or first_row == 1:
-        rows: list[Any] = []
-        try:
-            rows.extend({} if line.isspace() else _decode(line) for line in lines)
-        except json.JSONDecodeError as error:
-            raise _invalid(source, first_row + len(rows), error) from None
-        sheet = _sheet(source, rows, first_row, names)
+        sheet = _sheet(source, _lines(source, lines, first_row), first_row, names)
         names, first_row = sheet.cells.columns, first_row + len(lines)
         yield sheet
 
@@ -48,12 +44,29 @@ def as_text(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _typed_column(column: pl.Series) -> Iterator[pl.Series]:
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
+    if column.dtype == pl.Struct:
+        for inner in column.struct.unnest():
+            yield from _typed_column(inner.alias(f"{column.name}.{inner.name}"))
+    elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
         yield from _flatten(column.name, column.to_list())
     elif column.dtype.is_float():  # as whole numbers become, in a column with gaps
         yield column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     else:
         yield column.cast(pl.String)
+
+
+def _lines(source: str, lines: list[str], first_row: int) -> list[Any]:
+    """The value on each line. Parsing them as one list is twice as fast, but cannot place a fault."""
+    with suppress(json.JSONDecodeError):
+        if len(rows := _decode(f"[{','.join(lines)}]")) == len(lines):
+            return rows
+    rows = []
+    for number, line in enumerate(lines, start=first_row):
+        try:
+            rows.append({} if line.isspace() else _decode(line))
+        except json.JSONDecodeError as error:
+            raise _invalid(source, number, error) from None
+    return rows
 
 
 def _invalid(source: str, line: int, error: json.JSONDecodeError) -> UserError:

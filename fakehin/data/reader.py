@@ -1,5 +1,6 @@
 """The one way in for a table file: any format, as `Sheet`s of bounded size."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
@@ -15,7 +16,7 @@ from fakehin.errors import UserError, listing, unknown
 PART_ROWS = 50_000
 FORMATS = "CSV, TSV, xlsx, JSON, JSON Lines or Parquet"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 
 
 def read_table(path: Path, expected: Sequence[str] = (), sheet: str | None = None) -> Sheet:
@@ -60,18 +61,20 @@ def _read_text(path: Path, expected: Sequence[str]) -> Iterator[Sheet]:
 def _open_text(path: Path) -> TextIO:
     import charset_normalizer
 
-    found = charset_normalizer.from_bytes(
-        _beyond_ascii(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
-    if found is None:
+    possible = charset_normalizer.from_bytes(
+        _beyond_ascii(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # Not `possible.best()`, which takes some sound UTF-8 for Windows-1252.
+    encoding = min((match.encoding for match in possible), key=_ENCODINGS.index, default=None)
+    if encoding is None:
         raise _not_text(path)
-    return path.open(encoding="utf_8_sig" if found.encoding == "utf_8" else found.encoding)
+    return path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding)
 
 
-def _beyond_ascii(path: Path) -> bytes:
+def _beyond_ascii(path: Path) -> bytearray:
     """The first stretch of a file that shows its encoding, with no character cut in two."""
     with path.open("rb") as file:
-        while (block := file.read(2**18)) and block.isascii():
+        while (block := bytearray(file.read(2**18))) and block.isascii():
             pass
         while not block[-2:].isascii() and (more := file.read(2)):
             block += more

@@ -1,7 +1,8 @@
 """The user's own table as a dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from fakehin.data.description import Description, LinkTable, NodeSource, Profile
 from fakehin.data.labels import Labels
 from fakehin.data.layout import Layout, NodeLayout, joined, plain_names
 from fakehin.data.limits import check_label_column
-from fakehin.data.reader import read_table
+from fakehin.data.reader import read_parts, read_table
 from fakehin.data.records import Records, name_key
 from fakehin.data.sheet import Sheet
 from fakehin.data.verdicts import Verdicts
@@ -38,22 +39,26 @@ class Table(Dataset):
     _layout: Layout | None = None
 
     def records(self) -> Records:
-        options = self.options
         sheet = self._sheet()
         self._settle(self._verdicts(sheet), *self._node_choices(sheet), self._date_order(sheet))
         layout = self.layout()
-        linked = {
-            node.node_type: self._linked(sheet, node, table)
-            for node in layout.nodes
-            if (table := options.nodes[node.node_type].link_table)
-        }
-        records = layout.records(sheet, labelled=True, linked=linked)
+        records = layout.records(sheet, labelled=True, linked=self._link_tables(sheet))
         layout.verdicts.report(self._label_cells(sheet), records.articles["label"])
         ids = records.articles["id"]
         if ids.n_unique() < ids.len():
             again = ~ids.is_first_distinct()
             console.warn(f"{sheet.place(again)}: the id {ids.filter(again)[0]!r} was used before.")
         return replace(records, articles=records.articles.with_columns(split=self._splits(sheet)))
+
+    def read(self, path: Path, labelled: bool) -> Iterator[Records]:
+        options, layout = self.options, self.layout()
+        if not (path.exists() and options.path.exists() and path.samefile(options.path)):
+            return super().read(path, labelled)
+        # The sheet and the link tables that the options name belong to the training file alone.
+        if any(source.link_table for source in options.nodes.values()):
+            sheet = read_table(path, layout.headers, options.sheet)
+            return iter([layout.records(sheet, labelled, linked=self._link_tables(sheet))])
+        return layout.read(read_parts(path, layout.headers, options.sheet), labelled)
 
     def layout(self) -> Layout:
         if self._layout is None:
@@ -182,6 +187,13 @@ class Table(Dataset):
                 f"{sheet.place(splits.is_null())}: {cells.name!r} is empty, so the row is in no split."
             )
         return splits
+
+    def _link_tables(self, sheet: Sheet) -> dict[str, pl.DataFrame]:
+        return {
+            node.node_type: self._linked(sheet, node, table)
+            for node in self.layout().nodes
+            if (table := self.options.nodes[node.node_type].link_table)
+        }
 
     def _linked(self, sheet: Sheet, node: NodeLayout, table: LinkTable) -> pl.DataFrame:
         """The `row` and `name` of each link in a link table."""

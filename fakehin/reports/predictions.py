@@ -1,5 +1,6 @@
 """Predictions as a file that is safe to open in a spreadsheet."""
 
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -8,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from fakehin import console
 from fakehin.errors import UserError, listing
 from fakehin.files import replacing
 
@@ -22,6 +24,8 @@ Parts = Iterable[pl.DataFrame]
 def write_predictions(parts: Parts, out: Path | None) -> None:
     """Write one table, a part at a time: as CSV on standard output, or in the format that `out` ends in."""
     if out is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # the same bytes as a file, in any locale
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         for text in _delimited(parts, ","):
             sys.stdout.write(text)
         sys.stdout.flush()
@@ -104,10 +108,17 @@ def _worksheet_rows(parts: Parts) -> Iterator[Iterable[object]]:
             written = 1
             yield part.columns
         written += part.height
-        texts = pl.col(pl.String)
-        cut = texts.str.head(XLSX_CELL_CHARACTERS - 1) + "\N{HORIZONTAL ELLIPSIS}"
-        fitting = pl.when(texts.str.len_chars() > XLSX_CELL_CHARACTERS).then(cut).otherwise(texts)
-        yield from _rounded(part).with_columns(fitting.name.keep()).iter_rows()
+        yield from _rounded(part).with_columns(map(_cut_to_fit, part.select(pl.col(pl.String)))).iter_rows()
+
+
+def _cut_to_fit(texts: pl.Series) -> pl.Series:
+    too_long = texts.str.len_chars() > XLSX_CELL_CHARACTERS
+    if not too_long.any():
+        return texts
+    console.warn(
+        f"An xlsx cell holds {XLSX_CELL_CHARACTERS:,} characters, so some in {texts.name!r} are cut."
+    )
+    return (texts.str.head(XLSX_CELL_CHARACTERS - 1) + "\N{HORIZONTAL ELLIPSIS}").zip_with(too_long, texts)
 
 
 _WRITERS: dict[str, Callable[[Parts, Path], None]] = {
