@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fakehin.api import Fitted, fit, load, test
     from fakehin.errors import UserError
+    from fakehin.plugins import register
     from fakehin.predictor import Predictor
 
-__all__ = ["Fitted", "Predictor", "UserError", "fit", "load", "test"]
-_HOMES = {"Predictor": "predictor", "UserError": "errors"}
+__all__ = ["Fitted", "Predictor", "UserError", "fit", "load", "register", "test"]
+_HOMES = {"Predictor": "predictor", "UserError": "errors", "register": "plugins"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fakehin import console
-from fakehin.config import Choice, Config, Settings, merge, read_yaml
+from fakehin import console, registry
+from fakehin.config import Choice, Config, Settings, TrainConfig, merge, read_yaml
 from fakehin.errors import UserError
 
 if TYPE_CHECKING:
     from fakehin.predictor import Predictor
     from fakehin.training.experiment import Experiment
+    from fakehin.training.team import Team
 
 ConfigSource = str | Path | Mapping[str, Any] | None
 
@@ -54,6 +55,14 @@ def fit(
     begun = folder / "config.yaml" if folder and resume and (folder / "config.yaml").exists() else None
     asked = Config.layered(read_settings(begun), read_settings(config, data=data, model=model, **settings))
 
+    from fakehin.training.team import Team
+
+    return Team.lead(
+        lambda team: _fit(asked, folder, resume, team), asked.train.accelerator, asked.train.devices
+    )
+
+
+def _fit(asked: Config, folder: Path | None, resume: bool, team: "Team") -> Fitted:
     from fakehin.checkpoint import Checkpoint
     from fakehin.data.loading import load_data
     from fakehin.training.experiment import Experiment
@@ -68,24 +77,39 @@ def fit(
 
     from fakehin.training.run import Run  # Lightning takes seconds, so every mistake is caught before it
 
-    with claim_folder(
-        folder, f"{Path(experiment.data.name).stem}-{experiment.config.model.name}", resume
-    ) as own:
-        run = Run(experiment, own)
+    label = f"{Path(experiment.data.name).stem}-{experiment.config.model.name}"
+    with claim_folder(folder, label, resume) as own:
+        run = Run(experiment, own, team=team)
         if resume and (own.path / LAST).exists():
             run.resume(Checkpoint.load(own.path / LAST))
         return Fitted(own.path, experiment.config, run.complete().metrics or {})
 
 
-def test(checkpoint: str | Path, data: Any = None, *, by: str | None = None) -> dict[str, Any]:
+def test(
+    checkpoint: str | Path,
+    data: Any = None,
+    *,
+    by: str | None = None,
+    accelerator: str = "auto",
+    devices: int = 1,
+) -> dict[str, Any]:
     """Score a checkpoint on its own test rows, or on the held-out rows of `data`.
 
     `by` breaks the scores down by a column or a node type.
     """
-    predictor = load(checkpoint)
-    from fakehin.training.evaluation import evaluate
+    TrainConfig.parse({"accelerator": accelerator, "devices": devices})
+    choice = None if data is None else Choice.parse(_plain(data), "data")
 
-    return evaluate(predictor, None if data is None else Choice.parse(_plain(data), "data"), by)
+    from fakehin.training.team import Team
+
+    def score(team: Team) -> dict[str, Any]:
+        predictor = load(checkpoint, accelerator)
+        from fakehin.training.evaluation import evaluate
+        from fakehin.training.scoring import probabilities_together
+
+        return evaluate(predictor, choice, by, partial(probabilities_together, team))
+
+    return Team.lead(score, accelerator, devices)
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # pytest would take it for a test wherever it is imported
@@ -105,11 +129,13 @@ def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
 
 
 def _plain(value: Any) -> Any:
-    """Settings as YAML would give them."""
+    """Settings as YAML would give them: a plugin's class becomes its name."""
     if isinstance(value, Mapping):
         return {key: _plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(inner) for inner in value]
+    if registry.kind_of(value):
+        return registry.register(value)
     return str(value) if isinstance(value, Path) else value
 
 

@@ -98,10 +98,21 @@ def pairs(values: list[str] | None, flag: str, form: str) -> list[tuple[str, str
     return found
 
 
+def load_plugins(files: list[Path] | None) -> None:
+    from fakehin import registry
+
+    for file in files or ():
+        registry.load_file(file)
+
+
 def settings(flags: dict[str, Any]) -> dict[str, Any]:
-    """A command's `locals()` as config settings: `--config`, then the flags, then `--set`."""
+    """A command's `locals()` as config settings: `--config`, then the flags, then `--set`.
+
+    Its `--plugin` files are loaded first.
+    """
     from fakehin.config import merge, parse_assignments, read_yaml
 
+    load_plugins(flags.get("plugin"))
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
     if "node" in given:
         nodes = pairs(given["node"], "--node", "TYPE=COLUMN, such as creator=Speaker")

@@ -9,6 +9,7 @@ from fakehin import console
 from fakehin.cli import flags
 from fakehin.cli.output import print_json
 from fakehin.cli.scores import print_scores
+from fakehin.launch import is_follower
 
 
 def fit(
@@ -34,6 +35,7 @@ def fit(
     patience: flags.Patience = None,
     accelerator: flags.Accelerator = None,
     devices: flags.Devices = None,
+    plugin: flags.Plugin = None,
     refit: Annotated[
         bool, Option("--refit", help="After scoring, train again on every labelled row.")
     ] = False,
@@ -46,6 +48,8 @@ def fit(
     from fakehin import api
 
     fitted = api.fit(config=settings, out=out, resume=resume)
+    if is_follower():
+        return
     if as_json:
         print_json(fitted.metrics | {"checkpoint": str(fitted.checkpoint)})
     else:
@@ -60,9 +64,17 @@ def test(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Break scores down by a column or node type.")
     ] = None,
+    accelerator: flags.Accelerator = None,
+    devices: flags.Devices = None,
+    plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a checkpoint on its own test rows, or on other labelled data."""
     from fakehin import api
 
-    (print_json if as_json else print_scores)(api.test(ckpt, data, by=by))
+    flags.load_plugins(plugin)
+    scores = api.test(
+        ckpt, data, by=by, accelerator=accelerator or "auto", devices=1 if devices is None else devices
+    )
+    if not is_follower():
+        (print_json if as_json else print_scores)(scores)

@@ -23,7 +23,7 @@ class Bar(Callback):
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + self.INTERVAL
-        progress, batches = module.progress, len(module.data.train_batches)
+        progress, batches = module.progress, module.data.train_batches.count
         status = f"epoch {progress.epoch + 1}" + (
             f", batch {progress.batch + 1}/{batches}" if batches > 1 else ""
         )

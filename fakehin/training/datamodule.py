@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,6 +11,7 @@ from fakehin.config import Config
 from fakehin.graph.batch import Batch, Targets
 from fakehin.graph.hin import LabelledGraph
 from fakehin.training.progress import Progress
+from fakehin.training.team import Seat
 
 REUSED_FROM = 1024
 """Batches this large keep their articles from epoch to epoch. Smaller ones are drawn afresh."""
@@ -30,33 +30,25 @@ class Share:
         return Share(self.batch.to(device), self.targets.to(device), self.count, self.total)
 
 
-class Seat(NamedTuple):
-    """This process's place among those that train together."""
-
-    rank: int = 0
-    ranks: int = 1
-    device: torch.device = torch.device("cpu")
-
-
 class Batches:
-    """An epoch's batches. Given `progress`, they are shuffled and start from where it stands."""
+    """An epoch's batches. Given `progress`, they are shuffled and start from where it stands.
+
+    There is no `__len__`: Lightning would remember that of a resumed, shorter epoch.
+    """
 
     def __init__(
         self, part: LabelledGraph, config: Config, seat: Seat, progress: Progress | None = None
     ) -> None:
         self._part, self._seed, self._seat, self._progress = part, config.seed, seat, progress
         size = config.train.batch_size or part.graph.batch_size()
-        self._count = math.ceil(len(part) / size)
-        self._reused = self._count == 1 or size >= REUSED_FROM
+        self.count = math.ceil(len(part) / size)
+        self._reused = self.count == 1 or size >= REUSED_FROM
         self._size = size
         self._built: dict[int, Share] = {}
 
-    def __len__(self) -> int:
-        return self._count
-
     def __iter__(self) -> Iterator[Share]:
         epoch, start = (self._progress.epoch, self._progress.batch) if self._progress else (0, 0)
-        order = self._shuffled(self._count, epoch)[start:].tolist()
+        order = self._shuffled(self.count, epoch)[start:].tolist()
         rows = None
         for index in order:
             share = self._built.get(index)

@@ -1,6 +1,7 @@
 """The LightningModule, which trains any model."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,8 +12,9 @@ from fakehin.config import Config
 from fakehin.errors import RunError
 from fakehin.models.base import Model
 from fakehin.models.ops import cross_entropy
-from fakehin.training.datamodule import NewsDataModule, Seat, Share
+from fakehin.training.datamodule import NewsDataModule, Share
 from fakehin.training.progress import Progress
+from fakehin.training.team import Seat
 
 
 def seed_torch(device: torch.device, *position: int) -> None:
@@ -43,7 +45,7 @@ class Classifier(LightningModule):
             self.trainer.precision_plugin.load_state_dict(progress.precision)
         if not settings.warmup_steps:
             return optimizer
-        steps_per_epoch = math.ceil(len(self.data.train_batches) / settings.accumulate)
+        steps_per_epoch = math.ceil(self.data.train_batches.count / settings.accumulate)
         taken = progress.epoch * steps_per_epoch + progress.batch // settings.accumulate
         warmup = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: min(1, (taken + step + 1) / settings.warmup_steps)
@@ -54,7 +56,8 @@ class Classifier(LightningModule):
         progress = self.progress
         seed_torch(self.seat.device, self.seed, progress.epoch, progress.batch, self.seat.rank)
         loss = self.model.loss(share.batch, share.targets)
-        progress.loss_sum += self._finite(loss.item(), "training") * share.count
+        (total,) = self._summed_over_ranks(loss.item() * share.count)
+        progress.loss_sum += self._finite(total, "training")
         progress.batch += 1
         # DDP averages over ranks, so each weighs its loss by its share of the rows.
         return loss if self.seat.ranks == 1 else loss * (share.count * self.seat.ranks / share.total)
@@ -62,16 +65,12 @@ class Classifier(LightningModule):
     def on_train_epoch_end(self) -> None:
         # Validating here spares the set-up of Lightning's own loop, which costs more than HGAT's pass.
         progress, val = self.progress, self.data.val
-        sums = [progress.loss_sum, *self.validate()]
-        if self.seat.ranks > 1:
-            sums = self.trainer.strategy.reduce(
-                torch.tensor(sums, device=self.device), reduce_op="sum"
-            ).tolist()
-        figures = {"epoch": progress.epoch + 1, "train_loss": sums[0] / len(self.data.train)}
+        loss, right = self._summed_over_ranks(*self.validate())
+        figures = {"epoch": progress.epoch + 1, "train_loss": progress.loss_sum / len(self.data.train)}
         score = -math.inf  # with nothing to validate on, the latest weights are the best
         if val is not None:
-            figures["val_loss"] = self._finite(sums[1] / len(val), "validation")
-            figures["val_accuracy"] = sums[2] / len(val)
+            figures["val_loss"] = self._finite(loss / len(val), "validation")
+            figures["val_accuracy"] = right / len(val)
             score = figures["val_loss"] if self.settings.monitor == "loss" else -figures["val_accuracy"]
         progress.history.append(figures)
         progress.epoch, progress.batch, progress.loss_sum = progress.epoch + 1, 0, 0.0
@@ -94,6 +93,13 @@ class Classifier(LightningModule):
                 right += (logits.T.max(0).indices == share.targets.classes).sum().item()
         self.model.train()
         return loss, right
+
+    def _summed_over_ranks(self, *values: float) -> Sequence[float]:
+        if self.seat.ranks == 1:
+            return values
+        sums = torch.tensor(values, dtype=torch.float64)
+        torch.distributed.all_reduce(sums)
+        return sums.tolist()
 
     def _finite(self, loss: float, part: str) -> float:
         if not math.isfinite(loss):

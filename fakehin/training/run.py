@@ -17,6 +17,7 @@ from fakehin.training import metrics
 from fakehin.training.experiment import Experiment, Fold, FoldCache, Job
 from fakehin.training.folder import BEST, CONFIG, LAST, RunFolder
 from fakehin.training.progress import Progress
+from fakehin.training.team import Team
 from fakehin.training.trainer import train
 from fakehin.voting import vote
 
@@ -44,9 +45,10 @@ class Run:
         folder: RunFolder | None = None,
         folds: FoldCache | None = None,
         callbacks: Sequence[Callback] = (),
+        team: Team | None = None,
     ) -> None:
         self.experiment, self.folder, self.folds = experiment, folder, folds or FoldCache()
-        self.callbacks = callbacks
+        self.callbacks, self.team = callbacks, team
         self._earlier: list[MemberState] = []  # the members before a refit
         self._finished: list[MemberState] = []
         self._saved: list[MemberState] = []  # what last.ckpt held, in the order of training
@@ -106,7 +108,8 @@ class Run:
             member = Member.from_state(saved[0], fold.task).to(choose_device(job.config.train.accelerator))
         else:
             resume = (saved[0]["model"], self._saved_progress) if saved else None
-            member = train(job.config, fold, self._save if self.folder else None, resume, self.callbacks)
+            save = self._save if self.folder else None
+            member = train(job.config, fold, save, resume, self.callbacks, self.team)
         member.temperature = temperature or member.temperature
         if self.folder:
             self._finished.append(member.state())
