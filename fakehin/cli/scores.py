@@ -9,6 +9,15 @@ from fakehin.console import printable
 
 COLUMNS = ("accuracy", "precision", "recall", "f1")
 LARGEST_MATRIX = 12
+NAMES = {
+    "accuracy": "accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "top_precision": "precision in the top 10%",
+    "calibration_error": "calibration error",
+}
 
 
 def print_scores(scores: dict[str, Any]) -> None:
@@ -16,6 +25,8 @@ def print_scores(scores: dict[str, Any]) -> None:
     majority = scores["majority"] | {"n": scores["n"]}
     rows = {"validation": scores.get("val"), "test": scores, f"majority ({majority['class']})": majority}
     _print_rows(f"Scores ({averaged})", rows)
+    if "intervals" in scores:
+        _print_intervals(scores)
     if "remark" in scores:
         stdout.print(printable(scores["remark"]), end="\n\n")
     if len(scores["classes"]) <= LARGEST_MATRIX:
@@ -26,7 +37,13 @@ def print_scores(scores: dict[str, Any]) -> None:
 
 def _print_rows(title: str, rows: dict[str, Any]) -> None:
     figures = ([name, row["n"], *(row[key] for key in COLUMNS)] for name, row in rows.items() if row)
-    print_table(title, ["", "articles", "accuracy", "precision", "recall", "F1"], figures)
+    print_table(title, ["", "articles", *(NAMES[key] for key in COLUMNS)], figures)
+
+
+def _print_intervals(scores: dict[str, Any]) -> None:
+    spans = {key: f"{low:.4f} to {high:.4f}" for key, (low, high) in scores["intervals"].items()}
+    rows = ([name, scores[key], spans.get(key)] for key, name in NAMES.items() if scores.get(key) is not None)
+    print_table("Test scores in full", ["", "score", "95% bootstrap interval"], rows)
 
 
 def _print_confusion(classes: list[str], confusion: list[list[int]]) -> None:

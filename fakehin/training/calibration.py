@@ -10,6 +10,10 @@ from fakehin.models.ops import cross_entropy
 
 def fit_temperature(logits: Tensor, classes: Tensor) -> float:
     """The likeliest temperature. A prior about 1 keeps a handful of rows from choosing an extreme one."""
+    possible = logits.gather(1, classes[:, None]).squeeze(1).isfinite()  # no temperature mends the others
+    if not possible.any():
+        return 1.0
+    logits, classes = logits[possible], classes[possible]
 
     def surprise(log_temperature: float) -> float:
         loss = cross_entropy(logits / math.exp(log_temperature), classes).item()

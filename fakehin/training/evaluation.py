@@ -1,5 +1,6 @@
 """Scoring a checkpoint: which rows count as held out, and the scores on them."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,16 @@ from fakehin.training import metrics
 MOST_GROUPS = 50
 
 
-def evaluate(predictor: Predictor, data: Choice | None = None, by: str | None = None) -> dict[str, Any]:
-    """Score the checkpoint's own test rows, or the held-out rows of other data."""
+def evaluate(
+    predictor: Predictor,
+    data: Choice | None = None,
+    by: str | None = None,
+    probabilities: Callable[[Predictor, Records], np.ndarray] | None = None,
+) -> dict[str, Any]:
+    """Score the checkpoint's own test rows, or the held-out rows of other data.
+
+    `probabilities` stands in for the predictor's own, as when several devices share the rows.
+    """
     checkpoint = predictor.checkpoint
     held_out = held_out_rows(predictor, data)
     if held_out is None:
@@ -30,11 +39,11 @@ def evaluate(predictor: Predictor, data: Choice | None = None, by: str | None = 
         return checkpoint.metrics | {"recorded": True}
     records, targets = held_out
     groups = _groups(records, by) if by else None
-    probabilities = predictor.probabilities(records)
-    scores = metrics.score(predictor.task, targets, probabilities, checkpoint.provenance.class_counts)
+    given = (probabilities or Predictor.probabilities)(predictor, records)
+    scores = metrics.full_score(predictor.task, targets, given, checkpoint.provenance.class_counts)
     scores |= metrics.remarks(predictor.members)
     if groups is not None:
-        predicted = probabilities.argmax(axis=1)
+        predicted = given.argmax(axis=1)
         scores["by"] = {
             name: metrics.basic_scores(predictor.task, targets[rows], predicted[rows])
             for name, rows in groups

@@ -9,8 +9,10 @@ from torchmetrics.functional import classification
 
 from fakehin.data.labels import Task
 from fakehin.member import Member
+from fakehin.training.intervals import intervals, top_precision
 
 METRICS = ("accuracy", "precision", "recall", "f1")
+CALIBRATION_BINS = 15
 
 
 def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
@@ -27,9 +29,31 @@ def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict
             scores[name] = metric(*pair, average="none", **shared)[task.fake_classes[0]]
         else:
             scores[name] = metric(*pair, average="macro", **shared)
-    return {
-        name: round(value.item(), 6) if torch.is_tensor(value) else value for name, value in scores.items()
+    return _rounded(scores)
+
+
+def probability_scores(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    """How well the probabilities rank, and how far they are from meaning what they say.
+
+    ROC AUC is each present class's against the rest, averaged, and None if only one class is present.
+    """
+    predicted, actual = torch.tensor(probabilities), torch.tensor(targets)
+    present, fake = np.unique(targets), task.fake_classes
+    areas = [
+        classification.binary_auroc(predicted[:, index], (actual == index).long(), validate_args=False)
+        for index in (() if len(present) < 2 else fake if task.name == "binary" else present)
+    ]
+    scores = {
+        "roc_auc": torch.stack(areas).mean() if areas else None,
+        "calibration_error": classification.multiclass_calibration_error(
+            predicted, actual, len(task.classes), n_bins=CALIBRATION_BINS, validate_args=False
+        ),
     }
+    if task.name == "binary":
+        levels = np.unique(-probabilities[:, fake[0]], return_inverse=True)[1]
+        counts = (np.bincount(levels, side) for side in (targets == fake[0], targets != fake[0]))
+        scores["top_precision"] = torch.tensor(top_precision(*counts))
+    return _rounded(scores)
 
 
 def score(
@@ -49,7 +73,21 @@ def score(
     }
 
 
+def full_score(
+    task: Task, targets: np.ndarray, probabilities: np.ndarray, class_counts: Sequence[int]
+) -> dict[str, Any]:
+    """What `fit` and `test` give: `score`, `probability_scores` and bootstrap intervals."""
+    scored = task, targets, probabilities
+    return score(*scored, class_counts) | probability_scores(*scored) | {"intervals": intervals(*scored)}
+
+
 def remarks(members: Sequence[Member]) -> dict[str, str]:
     """What the models say about their own scores, if anything."""
     said = dict.fromkeys(member.model.remark for member in members)
     return {"remark": " ".join(filter(None, said))} if any(said) else {}
+
+
+def _rounded(scores: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: round(value.item(), 6) if torch.is_tensor(value) else value for name, value in scores.items()
+    }

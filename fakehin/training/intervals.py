@@ -1,0 +1,92 @@
+"""Bootstrap intervals, at a cost that hardly grows with the number of articles.
+
+Every score is a function of counts, so a resample is a weighted sum of counts and no row is scored twice.
+"""
+
+import numpy as np
+import scipy.sparse
+
+from fakehin.data.labels import Task
+
+RESAMPLES = 1000
+MOST_UNITS = 2000
+LEVELS = 200
+TOP_SHARE = 0.1
+
+
+class Resamples:
+    """Draws with replacement: of the rows or, where they are many, of random groups of them."""
+
+    def __init__(self, rows: int) -> None:
+        rng, units = np.random.default_rng(0), min(rows, MOST_UNITS)
+        self._unit = rng.permutation(rows) % units
+        draws = rng.integers(units, size=(units, RESAMPLES)) * RESAMPLES + np.arange(RESAMPLES)
+        self._times = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float32)
+
+    def count(self, cells: np.ndarray, size: int) -> np.ndarray:
+        """[size, resamples]: how many rows fall in each cell."""
+        ones = np.ones(len(cells), np.float32)
+        return scipy.sparse.csr_array((ones, (cells, self._unit)), (size, len(self._times))) @ self._times
+
+    def by_score(self, scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positive and the negative rows at each of a few levels of score, the highest first."""
+        ranked = np.sort(-scores)
+        levels = np.searchsorted(ranked, -scores) * LEVELS // len(scores)
+        counts = self.count(levels + LEVELS * ~positive, 2 * LEVELS)
+        return counts[:LEVELS], counts[LEVELS:]
+
+
+def intervals(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dict[str, list[float]]:
+    """The middle 95% of each score over resamples of the articles."""
+    resamples, binary = Resamples(len(targets)), task.name == "binary"
+    scored = task.fake_classes if binary else np.unique(targets)
+    with np.errstate(invalid="ignore"):  # a resample may lack a class
+        drawn = _verdict_scores(task, resamples, targets, probabilities.argmax(axis=1))
+        ranked = [resamples.by_score(probabilities[:, index], targets == index) for index in scored]
+        drawn["roc_auc"] = _mean_where_defined(np.stack([_area(*counts) for counts in ranked]))
+    if binary:
+        drawn["top_precision"] = top_precision(*ranked[0])
+    defined = {name: values[~np.isnan(values)] for name, values in drawn.items()}
+    return {
+        name: np.quantile(values.astype(float), [0.025, 0.975]).round(6).tolist()
+        for name, values in defined.items()
+        if len(values)
+    }
+
+
+def top_precision(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    """The share of positives in the top tenth, from counts at each score, the highest first.
+
+    A tie at the cut counts in proportion, so that the order of the rows changes nothing.
+    """
+    rows = positive + negative
+    top = np.ceil(rows.sum(axis=0) / (1 / TOP_SHARE))
+    taken = np.clip(top - (rows.cumsum(axis=0) - rows), 0, rows)
+    return (taken * positive / np.maximum(rows, 1)).sum(axis=0) / top
+
+
+def _verdict_scores(
+    task: Task, resamples: Resamples, targets: np.ndarray, predicted: np.ndarray
+) -> dict[str, np.ndarray]:
+    classes = len(task.classes)
+    wrong, right = np.split(resamples.count(targets + classes * (targets == predicted), 2 * classes), 2)
+    actual, called = wrong + right, resamples.count(predicted, classes)
+    by_class = {
+        "precision": right / np.maximum(called, 1),
+        "recall": right / np.maximum(actual, 1),
+        "f1": 2 * right / np.maximum(actual + called, 1),
+    }
+    present = (actual + called > 0).sum(axis=0)
+    return {"accuracy": right.sum(axis=0) / actual.sum(axis=0)} | {
+        name: values[task.fake_classes[0]] if task.name == "binary" else values.sum(axis=0) / present
+        for name, values in by_class.items()
+    }
+
+
+def _area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    above = positive.cumsum(axis=0) - positive / 2
+    return (negative * above).sum(axis=0) / (positive.sum(axis=0) * negative.sum(axis=0))
+
+
+def _mean_where_defined(values: np.ndarray) -> np.ndarray:
+    return np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
