@@ -48,6 +48,7 @@ def test_splitting():
         *[(0, "a"), (0, "b"), (0, "c"), (2, "x; y"), (2, "7")],
         *[(3, "Lee, Ann"), (5, "[sic] a, b [2]"), (6, "NA")],
     ]
+    assert split_cells(pl.Series([r'["a\ud83d"]']), []).rows() == [(0, "a?")]
     assert split_cells(cells[:1], []).rows() == [(0, "a; b|c;")]
 
 
@@ -66,7 +67,9 @@ def test_spellings_of_a_date(written):
     assert dates.to_list() == [datetime.date(2008, 4, 16), None, datetime.date(2020, 1, 2)]
 
 
-@pytest.mark.parametrize("written", ["soon", "April 16", "12", "2023-02-30", "01/02/2024", "010203", "1/2"])
+@pytest.mark.parametrize(
+    "written", ["soon", "April 16", "12", "2023-02-30", "01/02/2024", "010203", "1/2", "٣/٤/٢٠٢٠"]
+)
 def test_what_is_no_clear_date(written):
     assert parse_dates(pl.Series([written]), None).to_list() == [None]
 

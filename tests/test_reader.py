@@ -131,6 +131,7 @@ def test_short_rows_and_repeated_headers_are_reported(read, capsys):
 def test_twin_headers_matter_only_when_asked_for(read):
     sheet = read("Note,text,Note,\na,b,c,d\n")
     assert sheet.cells.columns == ["Note (1)", "text", "Note (2)", "column 4"]
+    assert read("text,a,a,a (1)\n").cells.columns == ["text", "a (2)", "a (3)", "a (1)"]
     assert sheet.column(" TEXT ")[0] == "b"
     assert sheet.column("note (2)")[0] == "c"
     with pytest.raises(UserError, match="2 columns called 'note'"):
@@ -180,6 +181,10 @@ def test_missing_file_and_folder(tmp_path):
 )
 def test_shapes_of_json(read, document):
     assert read(json.dumps(document), "t.json").cells.to_dicts() == OBJECTS
+
+
+def test_a_list_in_a_jsonl_file(read):
+    assert read(json.dumps(OBJECTS, indent=1), "t.jsonl").cells.to_dicts() == OBJECTS
 
 
 @pytest.mark.parametrize("name", ["t.jsonl", "t.json"])

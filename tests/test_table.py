@@ -260,3 +260,10 @@ def test_texts_that_look_the_same_are_the_same(write):
     records = rows(Plain(), write("text,id\nun café,1\nplain\0\0,2\nun\u00a0cafe\u0301,3\n"))
     assert [record.text for record in records] == ["un café", "plain", "un café"]
     assert records[2].columns["text"] == "un\u00a0cafe\u0301"
+
+
+def test_a_node_type_called_label_never_reads_the_verdicts(write):
+    dataset = table(
+        write("text,label,Imprint\na,fake,x\nb,real,y\n", "train.csv"), nodes={"label": "Imprint"}
+    )
+    assert names(rows(dataset, write("text,label\nc,fake\n"), labelled=True), "label") == [[]]

@@ -52,7 +52,8 @@ def _listed(cell: str) -> str | None:
                 items = parse(cell)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
-        return _BREAK.join(str(item) for item in items if item is not None)
+        names = _BREAK.join(str(item) for item in items if item is not None)
+        return names.encode(errors="replace").decode()  # an escape may stand for half a character
     return None
 
 

@@ -15,7 +15,7 @@ DateOrder = Literal["day-first", "month-first"]
 
 _ISO = r"^\d{4}-\d\d-\d\d"
 _TIME = r"(?i)[\sT,]+(?:at )?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?(?:\s*[+-]\d\d:?\d\d)?"
-_NUMERIC = r"\b(?P<first>\d{1,2})[-/. ] ?(?P<second>\d{1,2})[-/. ] ?(?P<year>\d{4}|\d\d)\b"
+_NUMERIC = r"\b(?P<first>[0-9]{1,2})[-/. ] ?(?P<second>[0-9]{1,2})[-/. ] ?(?P<year>[0-9]{4}|[0-9]{2})\b"
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
 _NO_YEAR = datetime.datetime(4, 1, 1)
 _MEND = "Write dates as 2024-01-31, or add --set data.date_order=day-first (or month-first)."
@@ -81,7 +81,7 @@ def _parse(text: str, order: DateOrder | None) -> datetime.date | None:
             day, month = ("first", "second") if order == "day-first" else ("second", "first")
             year = _Words().convertyear(int(numbers["year"]))
             return datetime.date(year, int(numbers[month]), int(numbers[day]))
-        if re.fullmatch(r"\d{6}", text):  # 010203 could be any of three days
+        if re.fullmatch(r"\d{6}|\d\d?\W\d\d?\W\d+", text):  # 010203, or other digits: the order is unknown
             return None
         with warnings.catch_warnings(action="ignore"):
             date = _in_words(text, default=_NO_YEAR, ignoretz=True).date()

@@ -14,11 +14,14 @@ from fakehin.data.sheet import Sheet
 from fakehin.data.verdicts import Verdicts
 from fakehin.errors import listing
 
+_ARTICLES_OWN = ("text", "label", "id")
+
 
 def plain_names(node_type: str) -> list[str]:
     """What a node type's column may be called, if nobody says: the type, or its plural or singular."""
     plurals = [f"{node_type}s", f"{node_type}es", f"{node_type.removesuffix('y')}ies"]
-    return [node_type, *plurals, node_type.removesuffix("s")]
+    names = [node_type, *plurals, node_type.removesuffix("s")]
+    return [name for name in names if name.lower() not in _ARTICLES_OWN]
 
 
 def joined(columns: Sequence[pl.Series]) -> pl.Series:
@@ -85,7 +88,7 @@ class Layout:
     def headers(self) -> list[str]:
         """Names that the header is likely to have."""
         named = [*self.text_columns, self.label_column, self.id_column, *(node.column for node in self.nodes)]
-        return [name for name in (*named, "text", "label", "id") if name]
+        return [name for name in (*named, *_ARTICLES_OWN) if name]
 
     def read(self, sheets: Iterable[Sheet], labelled: bool) -> Iterator[Records]:
         """The records of a new table, a part at a time."""

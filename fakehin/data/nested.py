@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, TextIO
 
 import polars as pl
@@ -118,7 +118,7 @@ def _sheet(source: str, rows: list[Any], first_row: int, earlier: Sequence[str] 
 
 def _fields(prefix: str, objects: list[dict[str, Any]]) -> Iterator[pl.Series]:
     for key in dict.fromkeys(chain.from_iterable(objects)):
-        yield from _flatten(f"{prefix}{key}", [fields.get(key) for fields in objects])
+        yield from _flatten(f"{prefix}{key}", list(map(dict.get, objects, repeat(key))))
 
 
 def _flatten(name: str, values: list[Any]) -> Iterator[pl.Series]:

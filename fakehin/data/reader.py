@@ -47,15 +47,19 @@ def read_parts(path: Path, expected: Sequence[str] = (), sheet: str | None = Non
 def _read_text(path: Path, expected: Sequence[str]) -> Iterator[Sheet]:
     try:
         with _open_text(path) as stream:
-            match path.suffix.lower():
-                case ".json":
+            opening = stream.read(1)
+            stream.seek(0)
+            match path.suffix.lower(), opening:
+                case (".json", _) | (".jsonl", "["):
                     yield from read_json(str(path), stream)
-                case ".jsonl" | ".ndjson":
+                case ".jsonl" | ".ndjson", _:
                     yield from read_json_lines(str(path), stream)
                 case _:
                     yield from read_delimited(str(path), stream, expected)
     except UnicodeError:
         raise _not_text(path) from None
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply to be a table. Save it as {FORMATS}.") from None
 
 
 def _open_text(path: Path) -> TextIO:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import polars as pl
 
@@ -120,9 +121,11 @@ def under_header(source: str, header: Row, first_row: int, grids: Iterable[pl.Da
     """Name the columns of the `grids` that follow a header, the first of which starts at `first_row`."""
     written = [(cell or "").strip().lstrip("\ufeff") for cell in header]
     names = [name or f"column {number}" for number, name in enumerate(written, start=1)]
-    for twin in [name for name, count in Counter(names).items() if count > 1]:
-        numbers = iter(range(1, len(names) + 1))
-        names = [f"{name} ({next(numbers)})" if name == twin else name for name in names]
+    for twin in [name for name, times in Counter(names).items() if times > 1]:
+        numbered = (f"{twin} ({number})" for number in count(1))
+        names = [
+            next(new for new in numbered if new not in names) if name == twin else name for name in names
+        ]
     is_header = [pl.nth(position).eq_missing(name) for position, name in enumerate(written) if name]
     for grid in grids:
         sheet = Sheet.tidy(source, grid.rename(dict(zip(grid.columns, names, strict=True))), first_row)

@@ -140,7 +140,9 @@ def _check_present(
     """A label that no row has is likely a slip, though a standing command may outlive a rare one."""
     absent = [name for key, name in given.items() if key not in present and key not in shown]
     if absent and len(absent) == len(given) and flag != "--ignore-label":
-        raise UserError(f"{flag}: {unknown('label', absent[0], sorted(shown[key] for key in present))}")
+        problem = unknown("label", absent[0], sorted(shown[key] for key in present))
+        mend = ' In YAML, "yes" and "no" need quotes.' if present & {"yes", "no"} else ""
+        raise UserError(f"{flag}: {problem}{mend}")
     if absent:
         console.warn(f"{flag} names {listing(absent)}, which no row of {column!r} has.")
 
