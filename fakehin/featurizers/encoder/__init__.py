@@ -1,0 +1,1 @@
+"""The parts of the `transformer` featurizer. None imports `transformers` until it must."""
