@@ -39,6 +39,8 @@ class Encoder(nn.Module):
         self.padding = network.config.pad_token_id or 0
 
     def forward(self, tokens: Tensor) -> Tensor:
+        if self.training and torch.is_autocast_enabled("cpu"):
+            self.network.set_attn_implementation("eager")  # the fused kernel's backward is slow in bf16
         if tokens.shape[1] > self.window:
             tokens = nn.functional.pad(tokens, (0, -tokens.shape[1] % self.window), value=PADDING)
         windows = tokens.unflatten(1, (-1, min(self.window, tokens.shape[1])))

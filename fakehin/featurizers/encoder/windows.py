@@ -13,7 +13,7 @@ TEXTS_AT_ONCE = 1024
 
 
 class Windows:
-    """A text's windows lie end to end in its row. Each has its special tokens, and all but the last are full."""
+    """A text's windows lie end to end in a row, each with its special tokens. All but the last are full."""
 
     def __init__(self, tokenizer: Any, recipe: Recipe) -> None:
         self.tokenizer, self.recipe = tokenizer, recipe

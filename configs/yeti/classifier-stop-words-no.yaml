@@ -1,0 +1,19 @@
+# Table 1 of the YETI paper: ALBERT Classifier, stop words "No". It reports accuracy 0.8203, F1 0.8199.
+data: fakedes
+task: binary
+model: {name: albert, head: last_three}
+featurizer:
+  name: albert
+  fine_tune: true
+  max_length: 512
+  lowercase: true
+  strip_punctuation: true
+  strip_digits: true
+  stop_words: null
+train:
+  batch_size: 16
+  lr: 1.0e-5
+  warmup_steps: 100
+  max_epochs: 10  # the paper does not say
+  patience: 3
+  monitor: accuracy
