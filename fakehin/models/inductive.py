@@ -1,0 +1,93 @@
+"""How models that look beyond one hop score articles that training never saw.
+
+Such an article receives messages, sends none and changes no degree. So the state of each training node is
+worked out once, kept in a table with the node types one after another, and looked up.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from fakehin.graph.batch import Batch
+from fakehin.graph.hin import NewsHIN
+from fakehin.graph.schema import Schema
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def once(derive: Function) -> Function:
+    """Keep each result for as long as the first argument lives, since batches come back every epoch."""
+    results: WeakKeyDictionary[Any, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
+
+    @functools.wraps(derive)
+    def cached(owner: Any, *arguments: Any) -> Any:
+        known = results.setdefault(owner, {})
+        if arguments not in known:
+            known[arguments] = derive(owner, *arguments)
+        return known[arguments]
+
+    return cast(Function, cached)
+
+
+@once
+def whole(graph: NewsHIN, device: torch.device) -> Batch:
+    """A graph as one batch."""
+    return graph.batch().to(device)
+
+
+def table_size(schema: Schema) -> int:
+    return sum(schema.sizes[node_type] for node_type in schema.node_types)
+
+
+@once
+def table_rows(batch: Batch, schema: Schema) -> Tensor:
+    """For each node of the batch, type after type, its row in a table of the training nodes, or -1."""
+    rows, start = [torch.empty(0, dtype=torch.int64, device=batch.device)], 0
+    for node_type in schema.node_types:
+        known = batch.known[node_type]
+        rows.append(torch.where(known >= 0, known + start, -1))
+        start += schema.sizes[node_type]
+    return torch.cat(rows)
+
+
+def recall(table: Tensor, rows: Tensor, own: Tensor) -> Tensor:
+    """The table's state for each node that training saw, and its `own` for the others."""
+    seen = rows >= 0
+    return own.to(table.dtype).index_put((seen,), table[rows[seen]])
+
+
+def all_links(batch: Batch) -> scipy.sparse.csr_array:
+    """[articles, the batch's nodes], type after type."""
+    none = scipy.sparse.csr_array((len(batch), 0), dtype=np.float32)
+    return scipy.sparse.hstack([none, *(edges.to_scipy() for edges in batch.edges.values())], format="csr")
+
+
+def in_table(rows: Tensor, size: int) -> scipy.sparse.csr_array:
+    """[nodes, size]: a 1 at each node's row of a table, and nothing for a node that has none."""
+    columns = rows.numpy(force=True).astype(np.int32)
+    seen = np.flatnonzero(columns >= 0).astype(np.int32)
+    return scipy.sparse.csr_array((np.ones(len(seen), np.float32), (seen, columns[seen])), (len(rows), size))
+
+
+def known_links(batch: Batch, schema: Schema) -> scipy.sparse.csr_array:
+    """[articles, training nodes]. Links to other nodes are left out."""
+    return all_links(batch) @ in_table(table_rows(batch, schema), table_size(schema))
+
+
+def averaging(links: scipy.sparse.sparray, power: float = 1) -> scipy.sparse.csr_array:
+    """Links with each row divided by its degree, raised to `power`."""
+    links = scipy.sparse.csr_array(links, dtype=np.float32, copy=True)
+    degrees = np.diff(links.indptr)
+    links.data /= np.repeat(degrees, degrees) ** power
+    return links
+
+
+def draw_seed() -> int:
+    """A seed for another library, from the generator that the trainer seeds."""
+    return int(torch.randint(2**31 - 1, ()))
