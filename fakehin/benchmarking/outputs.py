@@ -1,0 +1,78 @@
+"""The files that a benchmark leaves in its folder."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from fakehin import console
+from fakehin.benchmarking.plan import Plan
+from fakehin.benchmarking.store import FINISHED, Store
+from fakehin.errors import UserError
+from fakehin.files import write_text
+from fakehin.reports import leaderboard
+from fakehin.reports.leaderboard import Row
+from fakehin.reports.predictions import write_predictions
+from fakehin.reports.ratio_plots import PLOTS, draw_plots
+
+SUITE, PREDICTIONS, FAILURES = "benchmark.yaml", "predictions.csv", "failures.log"
+_PATTERNS = (SUITE, PREDICTIONS, FAILURES, "results.json", "results.csv", "results.md", "results.tex", *PLOTS)
+
+
+def begin(folder: Path, plan: Plan) -> None:
+    """Clear away an earlier benchmark's tables, which may be of other settings. Its runs stay."""
+    earlier = [path for pattern in _PATTERNS for path in folder.glob(pattern)]
+    if earlier and not (folder / FINISHED).is_dir():
+        raise UserError(f"{earlier[0]} is not from a benchmark, and would be replaced. Choose another --out.")
+    (folder / FINISHED).mkdir(exist_ok=True)
+    for path in (*earlier, *(folder / FINISHED).glob(".*.partial")):
+        if path.name != SUITE:
+            path.unlink()
+    write_text(folder / SUITE, plan.suite.to_yaml())
+
+
+def write_results(folder: Path, plan: Plan, store: Store, rows: list[Row]) -> None:
+    write_text(folder / "results.json", json.dumps(rows, indent=2) + "\n")
+    write_predictions([leaderboard.flat(rows)], folder / "results.csv")
+    write_text(folder / "results.md", leaderboard.markdown(rows))
+    write_text(folder / "results.tex", leaderboard.latex(rows))
+    write_predictions(_predictions(plan, store), folder / PREDICTIONS)
+    try:
+        draw_plots(rows, folder)
+    except UserError as error:
+        console.warn(f"There are no plots. {error}")
+
+
+def _predictions(plan: Plan, store: Store) -> Iterator[pl.DataFrame]:
+    """Each test article of each run, in `predict`'s columns. Another dataset's classes are left empty."""
+    import numpy as np
+
+    def scores(task, probabilities):
+        columns = {}
+        if task.fake_classes:
+            columns["p_fake"] = probabilities[:, task.fake_classes].sum(axis=1)
+        return pl.DataFrame(columns | {f"p_{n}": probabilities[:, i] for i, n in enumerate(task.classes)})
+
+    tasks = dict.fromkeys(entry.task for entry in plan.entries)
+    blank = pl.concat([scores(task, np.empty((0, len(task.classes)))) for task in tasks], how="diagonal")
+    finished = store.keys()
+    for entry in plan.entries:
+        classes, parts = pl.Series(entry.task.classes), []
+        for order in entry.orders:
+            if order.key in finished:
+                articles, split = store.test_articles(order.key), order.config.split
+                about = articles.select(
+                    data=pl.lit(entry.data),
+                    model=pl.lit(entry.model),
+                    train_ratio=pl.lit(split.train_ratio and f"{split.train_ratio:g}", pl.String),
+                    fold=pl.lit(split.fold, pl.Int64),
+                    seed=pl.lit(order.config.seed, pl.Int64),
+                    id="id",
+                    label=classes.gather(articles["class"]),
+                    predicted=classes.gather(articles["predicted"]),
+                )
+                own = scores(entry.task, articles["probabilities"].to_numpy())
+                parts.append(about.hstack(pl.concat([blank, own], how="diagonal")))
+        if parts:
+            yield pl.concat(parts)

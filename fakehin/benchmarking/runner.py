@@ -1,0 +1,131 @@
+"""Carrying out orders in this process, one at a time."""
+
+import sys
+import time
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+from threadpoolctl import ThreadpoolController
+
+from fakehin import console, registry
+from fakehin.benchmarking import identity
+from fakehin.benchmarking.plan import Order
+from fakehin.benchmarking.store import Finished
+from fakehin.config import Config
+from fakehin.data.labels import Task
+from fakehin.data.loading import Data, load_data
+from fakehin.errors import RunError, UserError
+from fakehin.training import metrics
+from fakehin.training.experiment import Experiment, FoldCache
+from fakehin.training.run import Outcome, Run
+
+
+@dataclass
+class Clock:
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        wall, cpu = time.perf_counter(), time.process_time()
+        yield
+        self.seconds += time.perf_counter() - wall
+        self.cpu_seconds += time.process_time() - cpu
+
+
+@dataclass(eq=False)
+class Runner:
+    """Keeps the data by its digest, and the latest fold."""
+
+    threads: int
+    data: Mapping[str, Data] = field(default_factory=dict)
+    folds: FoldCache = field(default_factory=FoldCache)
+    _pools: ThreadpoolController = field(default_factory=ThreadpoolController)
+
+    def __call__(self, order: Order) -> Finished | tuple[str, str]:
+        """The finished run, or else what went wrong and its traceback."""
+        before = torch.get_num_threads()
+        try:
+            torch.set_num_threads(self.threads)
+            with self._pools.limit(limits=self.threads), redirect_stdout(sys.stderr):
+                return self._run(order)
+        except Exception as error:
+            details = "" if isinstance(error, UserError) else traceback.format_exc()
+            return registry.describe_failure(error), details
+        finally:
+            torch.set_num_threads(before)
+
+    def _run(self, order: Order) -> Finished:
+        data = self._data(order)
+        experiment = Experiment(
+            order.config, data, Task.choose(order.config.task, data.dataset.labels), order.split
+        )
+        featurizing, training = Clock(), Clock()
+        with featurizing.running():  # apart, or the first model on each fold would pay for them all
+            for job in experiment.jobs():
+                if job.split is order.split:
+                    fold = self.folds.get(job, data.records, experiment.task)
+                    _ = fold.val, fold.test
+        with training.running():
+            outcome, trials = self._best(experiment, order)
+        facts: dict[str, Any] = {"val": None}
+        parts = []
+        for part, probabilities in (("val", outcome.val), ("test", outcome.test)):
+            if probabilities is not None:
+                rows = getattr(order.split, part)
+                targets, predicted = experiment.targets(rows), probabilities.argmax(axis=1)
+                facts[part] = metrics.basic_scores(experiment.task, targets, predicted)
+                ids = data.records.articles["id"].gather(rows)
+                columns = {"id": ids, "class": targets, "predicted": predicted}
+                parts.append(
+                    pl.DataFrame(columns).with_columns(part=pl.lit(part), probabilities=probabilities)
+                )
+        members = outcome.members
+        facts |= vars(training) | {
+            "featurizing_cpu_seconds": featurizing.cpu_seconds,
+            "best_epoch": [member.best_epoch for member in members],
+            "options": [member.config.model.options for member in members],
+            "remarks": list(dict.fromkeys(filter(None, (member.model.remark for member in members)))),
+            "tuned": order.search.chosen(members[0].config),
+            "trials": trials,
+        }
+        return Finished(facts, pl.concat(parts))
+
+    def _best(self, experiment: Experiment, order: Order) -> tuple[Outcome, list[dict[str, Any]]]:
+        """The outcome with the best validation score, ties going to the lower loss, and every trial."""
+        best: dict[tuple[float, float], Outcome] = {}
+        search, trials = order.search, []
+
+        def attempt(config: Config) -> float:
+            outcome = Run(replace(experiment, config=config), None, self.folds).train()
+            if not np.isfinite(outcome.test).all():
+                raise RunError("The model gave probabilities that are not numbers.")
+            merit = (0.0, 0.0)
+            if search.ranges and outcome.val is not None:
+                targets = experiment.targets(order.split.val)
+                scores = metrics.basic_scores(experiment.task, targets, outcome.val.argmax(axis=1))
+                of_truth = outcome.val[np.arange(len(targets)), targets]
+                merit = scores[search.metric], np.log(of_truth.clip(1e-12)).mean()
+                trials.append(search.chosen(config) | {f"val_{search.metric}": merit[0]})
+            if not best or merit > max(best):
+                best.clear()
+                best[merit] = outcome
+            return merit[0]
+
+        search.explore(experiment.config, attempt)
+        return best[max(best)], trials
+
+    def _data(self, order: Order) -> Data:
+        if order.data_digest not in self.data:
+            with console.silenced():
+                data = load_data(order.config.data)
+            if identity.of_data(data) != order.data_digest:
+                raise UserError(f"{data.name} has changed since the benchmark began. Run it again.")
+            self.data = {order.data_digest: data}
+        return self.data[order.data_digest]

@@ -1,0 +1,145 @@
+"""A benchmark's config: a run's own keys, and the datasets, models, ratios and seeds to cross."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+import yaml
+from pydantic import Field
+
+from fakehin import registry
+from fakehin.config import FOLDS, Choice, Config, Settings, SplitConfig, merge
+from fakehin.data.loading import names_a_file
+from fakehin.errors import UserError, unknown
+from fakehin.plugin import Options
+from fakehin.training.settle import DEFAULT_MODEL, MEMBER_KEYS
+
+DEFAULT_MODELS = ("majority", "svm", "linear", "hgat", DEFAULT_MODEL)
+DEFAULT_SEEDS = 5
+"""On a split that has no folds."""
+VARIANT_KEYS = (*MEMBER_KEYS, "ensemble")
+
+
+class Suite(Options):
+    """`models` gives each name the settings that it lays over `shared`."""
+
+    data: list[Choice] = Field(min_length=1)
+    models: dict[str, Settings] = Field(min_length=1)
+    train_ratios: list[Annotated[float, Field(gt=0, le=0.8)]] = []
+    seeds: int | None = Field(None, ge=1, le=1000)
+    trials: int = Field(1, ge=1)
+    """How many settings each run tries on its validation rows. The first is the config's own."""
+    metric: Literal["accuracy", "precision", "recall", "f1"] = "accuracy"
+    """What models are tuned for, ranked by and compared on."""
+    workers: int | None = Field(None, ge=1)
+    threads: int = Field(1, ge=1)
+    """For each run, however many workers there are, since rounding depends on it."""
+    shared: Settings = {}
+
+    @classmethod
+    def layered(cls, config: Settings, overrides: Settings, data: Any = None, models: Any = None) -> Self:
+        """`overrides` lie over `config`. `data` and `models`, one or several, replace those that it lists."""
+        config, overrides = merge(config), merge(overrides)
+        datasets = _datasets(config.pop("data", None), overrides.pop("data", None), data)
+        variants = _variants(config.pop("models", None))
+        for name, changes in _variants(overrides.pop("models", None)).items():
+            variants[name] = merge(variants.get(name, {}), changes)
+        shared = merge(config, overrides)
+        own_keys = [key for key in cls.model_fields if key != "shared"]
+        if strangers := [key for key in shared if key not in (*own_keys, *Config.model_fields)]:
+            raise unknown("config option", strangers[0], dict.fromkeys([*own_keys, *Config.model_fields]))
+        own = {key: value for key in own_keys if (value := shared.pop(key, None)) is not None}
+        if "train_ratios" in own:
+            own["train_ratios"] = _listed(own["train_ratios"])
+        model = Config.parse(shared).model
+        shared.pop("model", None)
+        chosen = _variants(models) or variants or _variants(model.name or DEFAULT_MODELS)
+        named = {name: merge(variants.get(name, {}), changes) for name, changes in chosen.items()}
+        return cls.parse(own | {"data": datasets, "models": _with_models(named, model), "shared": shared})
+
+    def config(self, model: str) -> Config:
+        """What one model asks for, on any data."""
+        return Config.layered(self.shared, self.models[model], {"refit": False})
+
+    def splits(self) -> list[SplitConfig]:
+        """Each ratio's folds, or the one split that has none."""
+        asked = Config.parse(self.shared).split
+        ratios = sorted(set(self.train_ratios)) or [asked.train_ratio]
+        folds = [asked.fold] if self._has_no_folds or asked.fold is not None else range(FOLDS)
+        return [asked.model_copy(update={"train_ratio": r, "fold": fold}) for r in ratios for fold in folds]
+
+    @property
+    def repeats(self) -> int:
+        return self.seeds or (DEFAULT_SEEDS if self._has_no_folds else 1)
+
+    @property
+    def _has_no_folds(self) -> bool:
+        return Config.parse(self.shared).split.kind in ("official", "time")
+
+    def to_yaml(self) -> str:
+        """A config that asks for the same benchmark again."""
+        own = self.model_dump(mode="json", exclude={"shared", "workers"})
+        return yaml.safe_dump(own | self.shared, sort_keys=False, allow_unicode=True)
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _datasets(configured: Any, override: Any, chosen: Any) -> list[Choice]:
+    """Options with no dataset named, such as a table's columns, go to the files, or else to everything."""
+
+    def choice(*layers: Any) -> Choice:
+        return Config.layered(*({"data": layer} for layer in layers if layer is not None)).data
+
+    if isinstance(override, list | tuple):
+        override, chosen = None, chosen or override
+    beneath = None if isinstance(configured, list | tuple) else configured
+    choices = [choice(beneath, one) for one in _listed(chosen) or _listed(configured) or [None]]
+    files = [one for one in choices if "path" in one.options or names_a_file(one.name or "demo")]
+    return [
+        choice(one.model_dump(exclude_none=True), override if one in (files or choices) else None)
+        for one in choices
+    ]
+
+
+def _variants(listed: Any) -> dict[str, Settings]:
+    """Names, and mappings from a name to its settings, as one mapping."""
+    variants: dict[str, Settings] = {}
+    for entry in _listed(listed):
+        for name, changes in (entry if isinstance(entry, Mapping) else {entry: None}).items():
+            if not isinstance(changes, Mapping | None):
+                raise UserError(
+                    f"models: {name!r} cannot be {changes!r}. Write a model's name, or a name of your own "
+                    "with its settings, such as `wide: {model: hgat, model.width: 64}`."
+                )
+            settings = merge(changes or {})
+            if variants.setdefault(str(name), settings) != settings:
+                raise UserError(f"models: two variants are called {name!r}. Rename one.")
+            if strangers := [key for key in settings if key not in VARIANT_KEYS]:
+                raise unknown(f"setting for the variant {name!r}:", strangers[0], VARIANT_KEYS)
+    return variants
+
+
+def _with_models(variants: Mapping[str, Settings], shared: Choice) -> dict[str, Settings]:
+    """Name each variant's model, and give it those of the shared model options that it has."""
+    complete, declared = {}, set()
+    for name, settings in variants.items():
+        own = Config.parse(settings).model
+        plugin = own.name or (name if registry.matches("model", name) or not settings else shared.name)
+        if plugin is None:
+            raise UserError(f"The variant {name!r} needs a model. Add a line such as `model: hgat`.")
+        registry.find("model", plugin)
+        options, schema = own.options, None
+        with suppress(UserError):  # a model that cannot be loaded fails alone, later
+            schema = registry.load("model", plugin).Options
+        if schema:
+            if shared.name in (None, plugin):
+                options = {k: v for k, v in shared.options.items() if k in schema.model_fields} | options
+            declared |= set(schema.model_fields)
+            schema.parse(options, f"models.{name}.model")
+        complete[name] = settings | {"model": {"name": plugin, **options}}
+    if shared.name is None and (strangers := [key for key in shared.options if key not in declared]):
+        raise unknown("model option", strangers[0], sorted(declared))
+    return complete

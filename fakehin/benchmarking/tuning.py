@@ -1,0 +1,99 @@
+"""Choosing a run's settings with Optuna, on that run's own validation rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self, get_args
+
+from fakehin import registry
+from fakehin.config import Config, Settings, merge
+from fakehin.errors import RunError, require
+from fakehin.plugin import Tune
+
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+
+WEIGHT_DECAY = Tune(1e-6, 1e-2, log=True)
+LR_FACTOR = 10
+"""The learning rate is sought within this factor of the model's own."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """`ranges` gives each dotted key its range, and whether it is of whole numbers."""
+
+    ranges: dict[str, tuple[Tune, bool]]
+    trials: int = 1
+    metric: str = "accuracy"
+
+    @classmethod
+    def of(cls, asked: Config, settled: Config, trials: int, metric: str) -> Self:
+        """Whatever the user set stays as it is. An ensemble is not tuned."""
+        if trials == 1 or settled.ensemble.members or settled.ensemble.folds:
+            return cls({})
+        require("optuna", "tune")
+        model = registry.load("model", str(settled.model.name))
+        ranges = {}
+        for name, option in model.Options.model_fields.items():
+            declared = [*option.metadata, *_parts(option.annotation)]
+            for tune in (part for part in declared if isinstance(part, Tune)):
+                ranges[f"model.{name}"] = tune, float not in declared
+        if not model.one_shot:
+            rate = settled.train.lr
+            ranges["train.lr"] = Tune(rate / LR_FACTOR, rate * LR_FACTOR, log=True), False
+            ranges["train.weight_decay"] = WEIGHT_DECAY, False
+        given = asked.given()
+        free = {key: span for key, span in ranges.items() if not _holds(given, key)}
+        return cls(free, trials, metric) if free else cls({})
+
+    @property
+    def digest(self) -> str:
+        return repr(self)
+
+    def explore(self, config: Config, attempt: Callable[[Config], float]) -> None:
+        """Call `attempt` with `config`, and then with each other trial's. It gives a score to maximize."""
+        if not self.ranges:
+            attempt(config)
+            return
+        optuna = require("optuna", "tune")
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        seed = hash((config.seed, config.split.fold or 0)) % 2**32
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=min(10, self.trials // 2))
+        study, space = optuna.create_study(direction="maximize", sampler=sampler), self._space(optuna)
+        settings, errors = config.model_dump(mode="json"), []
+        for number in range(self.trials):
+            trial = study.ask(space) if number else None
+            try:
+                score = attempt(Config.parse(merge(settings, trial.params)) if trial else config)
+            except RunError as error:  # it diverged
+                errors.append(error)
+                score = 0.0
+            if trial:
+                study.tell(trial, score)
+        if len(errors) == self.trials:
+            raise errors[0]
+
+    def chosen(self, config: Config) -> Settings:
+        """The values that `config` gives to the keys that were searched."""
+        settings = config.model_dump(mode="json")
+        return {key: settings[section][name] for key in self.ranges for section, name in [key.split(".")]}
+
+    def _space(self, optuna: Any) -> "dict[str, BaseDistribution]":
+        kinds = optuna.distributions
+        return {
+            key: kinds.IntDistribution(int(tune.low), int(tune.high), log=tune.log)
+            if whole
+            else kinds.FloatDistribution(tune.low, tune.high, log=tune.log)
+            for key, (tune, whole) in self.ranges.items()
+        }
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    """A type with all that is nested in it, as in `Annotated[int, Tune(1, 4)] | None`."""
+    yield annotation
+    for inner in get_args(annotation):
+        yield from _parts(inner)
+
+
+def _holds(settings: Settings, key: str) -> bool:
+    section, name = key.split(".")
+    return name in settings.get(section, {})

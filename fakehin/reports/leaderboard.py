@@ -1,0 +1,172 @@
+"""A benchmark's results as tables: flat for a spreadsheet, and in Markdown and LaTeX."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fakehin.console import printable
+
+Row = dict[str, Any]
+"""One model's results on one dataset at one training ratio."""
+
+METRICS = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
+"""Each with its name in print."""
+
+_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+
+
+class Board(NamedTuple):
+    """The rows of one dataset and ratio, best first."""
+
+    rows: list[Row]
+
+    @property
+    def comparison(self) -> dict[str, Any]:
+        return self.rows[0]["versus_best"] or {"metric": "accuracy"}
+
+    @property
+    def title(self) -> str:
+        row = self.rows[0]
+        folds, seeds = (len({run[key] for run in row["runs"]}) for key in ("fold", "seed"))
+        parts = [data_title(row)]
+        if row["split"] != "folds":
+            parts.append(f"{row['split']} split")
+        if row["train_ratio"]:
+            parts += [f"{row['train_ratio'] * 100:g}% training", f"{folds} fold{'s' * (folds != 1)}"]
+        return ", ".join(parts + [f"{seeds} seeds"] * (seeds > 1))
+
+    @property
+    def legend(self) -> str:
+        binary = self.rows[0]["task"] == "binary"
+        averaged = "fake is the positive class" if binary else "macro averages"
+        legend = f"Test means ± standard deviations; {averaged}."
+        if len(self.rows) > 1 and "test" in self.comparison:
+            legend += f" p: {METRICS[self.comparison['metric']]} against the best model's"
+            legend += f" ({self.comparison['test']}, Holm-adjusted)."
+        if tuned := [row for row in self.rows if (row["trials"] or 1) > 1]:
+            legend += f" Tuned in {tuned[0]['trials']} trials: {', '.join(row['model'] for row in tuned)}."
+        return legend
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{row['model']}: {note}" for row in self.rows for note in (*row["remarks"], row["error"]) if note
+        ]
+
+
+def data_title(row: Row) -> str:
+    return f"{row['data']}{' (synthetic)' * (row['data'] == 'demo')}, {row['task']}"
+
+
+def boards(rows: Iterable[Row]) -> list[Board]:
+    def rank(row: Row) -> tuple[bool, float]:
+        return not row["versus_best"], -row[row["versus_best"]["metric"]] if row["versus_best"] else 0
+
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row["data"], row["train_ratio"]].append(row)
+    return [Board(sorted(group, key=rank)) for group in groups.values()]
+
+
+def score_text(scores: dict[str, Any], metric: str, percent: bool = False) -> str:
+    figures = [figure for figure in (scores[metric], scores["std"][metric]) if figure is not None]
+    if percent:
+        return "±".join(f"{100 * figure:.1f}" for figure in figures)
+    return " ± ".join(f"{figure:.4f}" for figure in figures)
+
+
+def p_text(row: Row) -> str:
+    if row["error"]:
+        return "failed"
+    p = row["versus_best"]["p_holm"]
+    return "best" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def flat(rows: Iterable[Row]) -> pl.DataFrame:
+    """A column for each figure."""
+    records = []
+    for row in rows:
+        versus = row["versus_best"] or {}
+        low, high = versus.get("interval") or (None, None)
+        record = {key: row[key] for key in ("data", "model", "train_ratio", "task", "split", "n")}
+        record["runs"] = len(row["runs"])
+        for prefix, scores in (("", row), ("val_", row["val"])):
+            for metric in METRICS:
+                record |= {prefix + metric: scores[metric], f"{prefix}{metric}_std": scores["std"][metric]}
+        record |= {key: row[key] for key in ("seconds", "cpu_seconds", "trials")}
+        record |= {key: versus.get(key) for key in ("best", "metric", "difference")}
+        record |= {"difference_low": low, "difference_high": high}
+        record |= {key: versus.get(key) for key in ("p", "p_holm")}
+        records.append(record | {"remarks": " ".join(row["remarks"]) or None, "error": row["error"]})
+    return pl.DataFrame(records, infer_schema_length=None)
+
+
+def markdown(rows: Iterable[Row]) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&#~$])", r"\\\1", _one_line(text))
+
+    sections = []
+    for board in boards(rows):
+        header, *body = _cells(board, "**{}**", escaped)
+        lines = [f"| {' | '.join(cells)} |" for cells in (header, [":--", *["--:"] * len(header[1:])], *body)]
+        paragraphs = [escaped(text) for text in (board.legend, *board.notes)]
+        sections += [f"## {escaped(board.title)}", "\n".join(lines), *paragraphs]
+    return "\n\n".join(sections) + "\n"
+
+
+def latex(rows: Iterable[Row]) -> str:
+    def escaped(text: str) -> str:
+        return _one_line(text).translate(str.maketrans(_LATEX))
+
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for board in boards(rows):
+        header, *body = _cells(board, r"\textbf{{{}}}", escaped)
+        caption = escaped(" ".join([f"{board.title}.", board.legend, *board.notes]))
+        lines += ["", r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        lines += [r"\resizebox{\linewidth}{!}{%", rf"\begin{{tabular}}{{l{'r' * len(header[1:])}}}"]
+        lines += [r"\toprule", " & ".join(header) + r" \\", r"\midrule"]
+        lines += [" & ".join(cells) + r" \\" for cells in body]
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def _cells(board: Board, bold: str, escaped: Any) -> list[Sequence[str]]:
+    """The header and the rows, with each metric's highest mean in `bold`."""
+    metric = board.comparison["metric"]
+    highest = {name: max(row[name] or 0 for row in board.rows) for name in METRICS}
+    header = ["model", *METRICS.values(), f"validation {METRICS[metric]}", "difference", "p", "seconds"]
+    table: list[Sequence[str]] = [header]
+    for row in board.rows:
+        scores = [
+            (bold if row[name] == highest[name] else "{}").format(escaped(score_text(row, name)))
+            for name in METRICS
+        ]
+        versus = row["versus_best"] or {}
+        gap = versus.get("interval") and (
+            f"{versus['difference']:+.4f} ± {versus['interval'][1] - versus['difference']:.4f}"
+        )
+        rest = [score_text(row["val"], metric), gap or "", p_text(row), seconds_text(row)]
+        table.append([escaped(row["model"]), *scores, *map(escaped, rest)])
+    return table
+
+
+def seconds_text(row: Row) -> str:
+    seconds = row["seconds"]
+    return "" if seconds is None else f"{seconds:.{2 if seconds < 10 else 0}f}"

@@ -1,0 +1,79 @@
+"""A benchmark's plots: a figure for each dataset, with each metric against the training ratio."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fakehin.console import printable
+from fakehin.errors import require
+from fakehin.files import replacing
+from fakehin.reports.leaderboard import METRICS, Row, data_title
+
+PLOTS = ("plot-*.png", "plot-*.pdf")
+_COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #000000 #882255 #999933 #332288 #888888".split()  # noqa: SIM905
+_MARKERS = "osD^vPX<>*hp"
+
+
+def draw_plots(rows: Iterable[Row], folder: Path) -> None:
+    matplotlib = require("matplotlib", "baselines")
+    from matplotlib.figure import Figure
+
+    datasets: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if not row["error"]:
+            datasets[row["data"]][row["model"]].append(row)
+    styles = list(dict.fromkeys(model for models in datasets.values() for model in models))
+    used: set[str] = set()
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        for name, models in datasets.items():
+            figure = Figure(figsize=(9, 6.4), layout="constrained")
+            _draw(figure, models, styles)
+            stem = "plot-" + re.sub(r"[^\w-]+", "-", name.lower()).strip("-")[:100]
+            while stem in used:
+                stem += "_"
+            used.add(stem)
+            for kind in ("png", "pdf"):
+                with replacing(folder / f"{stem}.{kind}") as scratch:
+                    figure.savefig(scratch, format=kind, dpi=120)
+                figure.set_layout_engine("none")  # laying out takes longer than drawing
+
+
+def _draw(figure: Any, models: dict[str, list[Row]], styles: list[str]) -> None:
+    """With one ratio there is no curve, so the models stand side by side instead."""
+    first = next(iter(models.values()))[0]
+    ratios = sorted({row["train_ratio"] or 0 for rows in models.values() for row in rows})
+    labels = [printable(model) for model in models]
+    figure.suptitle(f"{printable(data_title(first))}: test means, with bars of one standard deviation")
+    panels = figure.subplots(2, 2, sharex=len(ratios) > 1, sharey=len(ratios) == 1)
+    for axes, (metric, title) in zip(panels.flat, METRICS.items(), strict=True):
+        drawn = []
+        for place, (model, rows) in enumerate(models.items()):
+            number = styles.index(model)
+            style = {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+            means, spreads = [row[metric] for row in rows], [row["std"][metric] or 0 for row in rows]
+            if len(ratios) == 1:
+                axes.errorbar(means, [place], xerr=spreads, **style)
+                continue
+            # Models stand a little apart, so that their bars do not hide each other.
+            shift = (
+                (place - (len(models) - 1) / 2) * 0.015 * (ratios[-1] - ratios[0]) * min(1, 6 / len(models))
+            )
+            along = [row["train_ratio"] + shift for row in rows]
+            axes.errorbar(along, means, spreads, fmt="none", color=style["color"], alpha=0.3, elinewidth=1)
+            drawn += axes.plot(along, means, markersize=4.5, linewidth=1.3, **style)
+        macro = first["task"] != "binary" and metric != "accuracy"
+        axes.set_title(f"macro {title}" if macro else title)
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+        if len(ratios) == 1:
+            axes.set_yticks(range(len(models)), labels)
+            axes.set_ylim(len(models) - 0.5, -0.5)
+        else:
+            axes.set_xticks(ratios, [f"{ratio * 100:g}%" for ratio in ratios])
+    if len(ratios) > 1:
+        figure.supxlabel("training ratio", fontsize=9)
+        figure.legend(drawn, labels, loc="outside right center", frameon=False)
