@@ -5,6 +5,7 @@ model: {name: albert, head: pooler}
 featurizer:
   name: albert
   fine_tune: true
+  lr: null  # the encoder learns at train.lr too
   max_length: 512
   lowercase: true
   strip_punctuation: true
