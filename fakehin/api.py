@@ -1,6 +1,6 @@
 """What the command line and a notebook both call. Each function imports only what it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from fakehin.config import Choice, Config, Settings, TrainConfig, merge, read_ya
 from fakehin.errors import UserError
 
 if TYPE_CHECKING:
+    from fakehin.benchmarking.session import Benchmarked
     from fakehin.predictor import Predictor
     from fakehin.training.experiment import Experiment
     from fakehin.training.team import Team
@@ -120,6 +121,26 @@ def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
     from fakehin.predictor import Predictor
 
     return Predictor.load(checkpoint, accelerator)
+
+
+def benchmark(
+    data: Any = None,
+    models: Any = None,
+    *,
+    config: ConfigSource = None,
+    out: str | Path | None = None,
+    reuse: Iterable[str | Path] = (),
+    **settings: Any,
+) -> "Benchmarked":
+    """Compare models on the same folds, and save the results in `out` or a new folder under runs/.
+
+    `data` and `models` are one or several. `settings` are keys of the config, such as `train_ratios=[0.2]`.
+    """
+    from fakehin.benchmarking.session import run_benchmark
+    from fakehin.benchmarking.suite import Suite
+
+    layers = read_settings(config), read_settings(None, **settings)
+    return run_benchmark(Suite.layered(*layers, _plain(data), _plain(models)), out, reuse)
 
 
 def read_settings(config: ConfigSource, **overrides: Any) -> Settings:

@@ -105,6 +105,8 @@ class Config(Options):
     train: TrainConfig = Field(default_factory=TrainConfig)
     ensemble: EnsembleConfig = Field(default_factory=EnsembleConfig)
     refit: bool = False
+    keep_texts: bool = True
+    """Whether the checkpoint keeps training texts, to show as past verdicts."""
     seed: Seed = 0
 
     @classmethod

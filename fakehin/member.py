@@ -69,6 +69,7 @@ class Member:
     def to(self, device: torch.device) -> "Member":
         self.device = device
         self.model.to(device)
+        self.pipeline.to(device)
         return self
 
     @torch.no_grad()

@@ -8,13 +8,14 @@ from typing import Annotated, NoReturn
 import typer
 
 from fakehin import console
-from fakehin.cli import data, predict, train
+from fakehin.cli import benchmark, data, predict, train
 from fakehin.errors import Interrupted, UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(train.fit)
 app.command()(train.test)
 app.command()(predict.predict)
+app.command()(benchmark.benchmark)
 app.add_typer(data.app, name="data")
 
 

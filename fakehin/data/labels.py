@@ -87,5 +87,7 @@ class Task:
         return np.arange(len(self.labels.names))
 
     def targets(self, labels: pl.Series) -> np.ndarray:
-        """The class of each label."""
+        """The class of each label. A binary task also takes the names of its two classes."""
+        if self.name == "binary" and not {FAKE, REAL} & set(self.labels.names):
+            labels = labels.replace({FAKE: self.labels.fake[0], REAL: self.labels.real[0]})
         return self.class_of_label[self.labels.codes(labels)]

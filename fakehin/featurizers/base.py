@@ -32,6 +32,8 @@ class Featurizer(Plugin):
 
     kind: FeatureKind = "dense"
     reads: Literal["texts", "keys"] = "texts"
+    device = torch.device("cpu")
+    """Where `fit` and `transform` may compute."""
     dim: int
     """The number of features, or of distinct tokens. Known after `fit` or `load_state`."""
 

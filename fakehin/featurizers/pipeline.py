@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import scipy.sparse
+import torch
 
 from fakehin import registry
 from fakehin.config import Choice, Config
@@ -50,6 +51,19 @@ class Pipeline:
         blind = _blind(records)
         links = {name: node_type.links(blind) for name, node_type in self.node_types.items()}
         return self._featurize(self._connect(records, links, np.full(len(records), -1)))
+
+    def to(self, device: torch.device) -> "Pipeline":
+        """Let the featurizers compute on `device`."""
+        for featurizers in self.featurizers.values():
+            for featurizer in featurizers:
+                featurizer.device = device
+        return self
+
+    def to(self, device: torch.device) -> "Pipeline":
+        for featurizers in self.featurizers.values():
+            for featurizer in featurizers:
+                featurizer.device = device
+        return self
 
     def schema(self, task: Task) -> Schema:
         sizes = {ARTICLE: self.training_articles} | {name: len(index) for name, index in self.indexes.items()}

@@ -37,6 +37,9 @@ class SeatEnvironment(LightningEnvironment):
     def local_rank(self) -> int:
         return 0
 
+    def teardown(self) -> None:
+        """Leaves the launcher's variables be, where the base class would delete WORLD_SIZE."""
+
 
 def run_epochs(
     seat: Seat,

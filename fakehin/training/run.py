@@ -14,6 +14,7 @@ from fakehin.errors import UserError, listing
 from fakehin.files import write_text
 from fakehin.member import Member, choose_device
 from fakehin.training import metrics
+from fakehin.training.calibration import fit_temperature
 from fakehin.training.experiment import Experiment, Fold, FoldCache, Job
 from fakehin.training.folder import BEST, CONFIG, LAST, RunFolder
 from fakehin.training.progress import Progress
@@ -56,16 +57,20 @@ class Run:
         self._metrics: dict[str, Any] | None = None
 
     def train(self) -> Outcome:
-        """Train every member, and score the held-out rows."""
+        """Train and calibrate every member, and score the held-out rows."""
         experiment = self.experiment
         members, val, test = [], [], []
         for job in experiment.jobs():
             fold = self._fold(job)
             member = self._train(job, fold)
             members.append(member)
+            if fold.val is not None:
+                logits = member.logits(fold.val.graph)
+                member.temperature = fit_temperature(logits, fold.val.targets.classes)
+                if not experiment.config.ensemble.folds:
+                    val.append(member.probabilities(logits))
             test.append(member.probabilities(member.logits(fold.test.graph)))
-            if fold.val is not None and not experiment.config.ensemble.folds:
-                val.append(member.probabilities(member.logits(fold.val.graph)))
+            self._keep(member)
         texts = experiment.data.records.articles["text"]
         return Outcome(
             members,
@@ -102,29 +107,27 @@ class Run:
         with console.progress("Featurizing"):
             return self.folds.get(job, self.experiment.data.records, self.experiment.task)
 
-    def _train(self, job: Job, fold: Fold, temperature: float | None = None) -> Member:
+    def _train(self, job: Job, fold: Fold) -> Member:
         saved = self._saved[len(self._earlier) + len(self._finished) :]
         if len(saved) > 1:  # it had finished, since a later member had begun
-            member = Member.from_state(saved[0], fold.task).to(choose_device(job.config.train.accelerator))
-        else:
-            resume = (saved[0]["model"], self._saved_progress) if saved else None
-            save = self._save if self.folder else None
-            member = train(job.config, fold, save, resume, self.callbacks, self.team)
-        member.temperature = temperature or member.temperature
+            return Member.from_state(saved[0], fold.task).to(choose_device(job.config.train.accelerator))
+        resume = (saved[0]["model"], self._saved_progress) if saved else None
+        return train(job.config, fold, self._save if self.folder else None, resume, self.callbacks, self.team)
+
+    def _keep(self, member: Member) -> None:
         if self.folder:
             self._finished.append(member.state())
-        return member
 
     def _refit(self, chosen: list[Member]) -> None:
         self._earlier, self._finished = self._finished, []
         for member in chosen:
             job = self.experiment.refit_job(member)
-            self._train(job, self._fold(job), member.temperature)
+            self._keep(replace(self._train(job, self._fold(job)), temperature=member.temperature))
 
     def _score(self, outcome: Outcome) -> dict[str, Any]:
         experiment = self.experiment
         task, split, counts = experiment.task, experiment.split, experiment.class_counts
-        scores = metrics.score(task, experiment.targets(split.test), outcome.test, counts)
+        scores = metrics.full_score(task, experiment.targets(split.test), outcome.test, counts)
         if outcome.val is not None:
             scores["val"] = metrics.score(task, experiment.targets(split.val), outcome.val, counts)
         if len(answers := np.unique(outcome.test.argmax(axis=1))) == 1 and len(split.test) > 1:

@@ -9,7 +9,6 @@ from fakehin import console
 from fakehin.config import Choice, Config
 from fakehin.member import Member
 from fakehin.plugin import State
-from fakehin.training.calibration import fit_temperature
 from fakehin.training.callbacks import Bar, Saver
 from fakehin.training.experiment import Fold
 from fakehin.training.loop import run_epochs
@@ -29,7 +28,7 @@ def train(
     callbacks: Sequence[Callback] = (),
     team: Team | None = None,
 ) -> Member:
-    """Train a member on a fold, and return it calibrated, with its best weights.
+    """Train a member on a fold, and return it with its best weights.
 
     `save` is called now and then, and at the end. `resume` takes back the weights and progress that it got.
     """
@@ -59,6 +58,4 @@ def train(
         if progress.best_weights:
             model.load_state(progress.best_weights)
         member.best_epoch = progress.best_epoch
-        if fold.val is not None:
-            member.temperature = fit_temperature(member.logits(fold.val.graph), fold.val.targets.classes)
     return member

@@ -1,0 +1,98 @@
+"""Real runs of the installed command on two CPU processes, over gloo."""
+
+import json
+import sys
+
+import polars as pl
+import pytest
+import torch
+from processes import FAKEHIN, finish, free_port, output, start
+
+import fakehin
+from fakehin.checkpoint import Checkpoint
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+
+# 81 rows in batches of 40 leave one row for two ranks. Validation and test have 15 and 11.
+SETTINGS = {"model": {"name": "hgat", "dropout": 0}, "train": {"max_epochs": 3, "batch_size": 40}}
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    from fakehin.cli import run
+
+    folder = tmp_path_factory.mktemp("devices")
+    with pytest.raises(SystemExit):
+        run(["data", "synth", "--articles", "107", "--out", str(folder / "data.csv")])
+    parts = pl.Series("part", ["train"] * 81 + ["val"] * 15 + ["test"] * 11)
+    pl.read_csv(folder / "data.csv").with_columns(parts).write_csv(folder / "data.csv")
+    data = {"name": folder / "data.csv", "nodes": {"creator": "creator", "subject": "subjects"}}
+    return fakehin.fit(
+        data | {"split_column": "part"}, config=SETTINGS, out=folder / "run", **{"train.accelerator": "cpu"}
+    )
+
+
+def replay(alone, out):
+    return ["fit", "--config", alone.folder / "config.yaml", "--out", out, "--json"]
+
+
+def assert_same_training(folder, alone):
+    ours, theirs = (Checkpoint.load(run / "last.ckpt").members[0] for run in (folder, alone.folder))
+    torch.testing.assert_close(ours["model"], theirs["model"], atol=1e-4, rtol=0)
+    for epoch, expected in zip(ours["member"]["history"], theirs["member"]["history"], strict=True):
+        assert epoch == pytest.approx(expected, abs=1e-5)
+
+
+def test_two_ranks_take_the_steps_that_one_takes(alone, tmp_path):
+    process = start(*replay(alone, tmp_path), "--devices", 2)
+
+    assert json.loads(output(process))["confusion"] == alone.metrics["confusion"]
+    assert [line.split()[0] for line in process.err.splitlines()].count("Training") == 1
+    assert_same_training(tmp_path, alone)
+
+
+@pytest.mark.parametrize("rows", [11, 1])
+def test_two_ranks_give_the_scores_of_one(rows, alone, tmp_path):
+    pl.read_csv(alone.config.data.options["path"]).tail(rows).write_csv(tmp_path / "held.csv")
+    expected = fakehin.test(alone.checkpoint, tmp_path / "held.csv")
+    process = start(
+        "test", "--ckpt", alone.checkpoint, "--data", tmp_path / "held.csv", "--devices", 2, "--json"
+    )
+
+    assert expected["n"] == rows
+    assert json.loads(output(process)) == expected
+
+
+def test_two_torchrun_nodes(alone, tmp_path):
+    meeting = ["--nnodes=2", "--nproc-per-node=1", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", *meeting, "--no-python"]
+    nodes = [
+        start(*replay(alone, tmp_path), program=[*torchrun, f"--node-rank={rank}", FAKEHIN], **LOOPBACK)
+        for rank in (0, 1)
+    ]
+    first, second = map(output, nodes)
+
+    assert (json.loads(first)["confusion"], second) == (alone.metrics["confusion"], "")
+    assert_same_training(tmp_path, alone)
+
+
+def test_slurm_tasks_train_every_kind_of_model(alone, tmp_path):
+    """The variables that `srun` sets are set by hand. One ensemble holds every model that needs no download."""
+    models = ["hgat", "gcn", "gat", "han", "fakedetector", "textcnn", "fasttext", "svm", "hgat-plus"]
+    members = json.dumps([{"model": name} for name in models])
+    data = ["--data", "demo", "--set", "data.articles=200", "--max-epochs", 2, "--accelerator", "cpu"]
+    slurm = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    command = ["fit", *data, "--set", f"ensemble.members={members}", "--out", tmp_path, "--json"]
+    tasks = [start(*command, SLURM_PROCID=rank, SLURM_LOCALID=rank, **slurm, **LOOPBACK) for rank in "01"]
+    first, second = map(finish, tasks)
+
+    assert (first.returncode, second.returncode, second.out, second.err) == (0, 0, "", ""), first.err
+    assert [member.config.model.name for member in fakehin.load(tmp_path / "best.ckpt").members] == models
+    assert fakehin.test(tmp_path / "best.ckpt")["confusion"] == json.loads(first.out)["confusion"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_a_missing_gpu_is_a_clear_error(cli, tmp_path):
+    done = cli("fit", "--accelerator", "gpu", "--out", tmp_path)
+    assert (done.status, "--accelerator cpu" in done.err) == (2, True)
