@@ -78,7 +78,7 @@ def test_two_torchrun_nodes(alone, tmp_path):
 
 
 def test_slurm_tasks_train_every_kind_of_model(alone, tmp_path):
-    """The variables that `srun` sets are set by hand. One ensemble holds every model that needs no download."""
+    """The variables of `srun` are set by hand. One ensemble holds a model of every kind."""
     models = ["hgat", "gcn", "gat", "han", "fakedetector", "textcnn", "fasttext", "svm", "hgat-plus"]
     members = json.dumps([{"model": name} for name in models])
     data = ["--data", "demo", "--set", "data.articles=200", "--max-epochs", 2, "--accelerator", "cpu"]

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from fakehin import console
-from fakehin.cli import benchmark, data, predict, train
+from fakehin.cli import benchmark, data, plugins, predict, train
 from fakehin.errors import Interrupted, UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -17,6 +17,7 @@ app.command()(train.test)
 app.command()(predict.predict)
 app.command()(benchmark.benchmark)
 app.add_typer(data.app, name="data")
+app.add_typer(plugins.app, name="plugins")
 
 
 def _print_version(wanted: bool) -> None:

@@ -59,12 +59,6 @@ class Pipeline:
                 featurizer.device = device
         return self
 
-    def to(self, device: torch.device) -> "Pipeline":
-        for featurizers in self.featurizers.values():
-            for featurizer in featurizers:
-                featurizer.device = device
-        return self
-
     def schema(self, task: Task) -> Schema:
         sizes = {ARTICLE: self.training_articles} | {name: len(index) for name, index in self.indexes.items()}
         return Schema(task, tuple(self.node_types), self.featurizers, sizes)

@@ -1,0 +1,100 @@
+"""Time and peak memory on synthetic graphs of growing size, stage by stage, beside the PyG peer.
+
+    python benchmarks/scale.py [ARTICLES]...
+
+Each size runs in a process of its own. Memory is that process's peak by the end of the stage.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SIZES = (10_000, 100_000, 1_000_000)
+NODES = {"creator": "creator", "subject": "subjects"}
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def report(stage, seconds, usage=None):
+    peak = (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss
+    gigabytes = peak / (2**30 if sys.platform == "darwin" else 2**20)
+    print(f"  {stage:<22}{seconds:9.3f} s {gigabytes:6.2f} GB", flush=True)
+
+
+def timed(stage, work):
+    started = time.perf_counter()
+    result = work()
+    report(stage, time.perf_counter() - started)
+    return result
+
+
+def measure(path):
+    import torch
+    from epoch import our_epoch, peer_epoch
+    from peers import PygGraph, PygHGAT, bare_epochs
+
+    from fakehin import console
+    from fakehin.config import Config
+    from fakehin.data.loading import load_data
+    from fakehin.member import Member
+    from fakehin.training.datamodule import NewsDataModule
+    from fakehin.training.experiment import Experiment, FoldCache
+    from fakehin.training.progress import Progress
+    from fakehin.training.team import Team
+
+    settings = {"data": {"name": path, "nodes": NODES}, "model": "hgat", "train.accelerator": "cpu"}
+    with console.silenced():
+        data = timed("reading", lambda: load_data(Config.layered(settings).data))
+    epochs = max(5, 600_000 // len(data.records))
+    config = Config.layered(settings, {"train": {"max_epochs": epochs, "patience": epochs}})
+    experiment, folds = timed("splitting", lambda: Experiment.plan(config, data)), FoldCache()
+    fold = timed("graph and features", lambda: folds.get(experiment.jobs()[0], data.records, experiment.task))
+
+    ours, _ = our_epoch(experiment, folds, warm_up=1)
+    report("an epoch", ours)
+    member = Member.untrained(experiment.config, experiment.task, fold.pipeline)
+    timed("scoring training rows", lambda: member.logits(fold.train.graph))
+
+    # The peer gets the same batches, ready made.
+    shares = NewsDataModule(fold.train, fold.val, experiment.config, Team("cpu").seat, Progress())
+    train, val = (
+        [PygGraph(share.batch, share.targets.classes) for share in part]
+        for part in (shares.train_batches, shares.val_batches)
+    )
+    peer = PygHGAT(train[0], len(experiment.task.classes))
+    theirs, _ = peer_epoch(bare_epochs(peer, train, val), epochs - 1, warm_up=0)
+    report("PyG: an epoch", theirs)
+    batches = fold.train.graph.batches()
+    with torch.no_grad():
+        timed("PyG: scoring", lambda: [peer(PygGraph(batch, None)) for batch in batches])
+    print(f"  an epoch is {theirs / ours:.2f}x PyG's speed")
+
+
+def command(stage, *arguments):
+    """Time a whole command, in a process whose own peak memory is read from the operating system."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "fakehin", *map(str, arguments)], **QUIET)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{stage} failed"
+    report(stage, time.perf_counter() - started, usage)
+
+
+def main(*sizes):
+    for size in map(int, sizes or SIZES):
+        with tempfile.TemporaryDirectory() as folder:
+            path, run = Path(folder, "synthetic.csv"), Path(folder, "run")
+            print(f"{size:,} articles", flush=True)
+            command("`data synth`", "data", "synth", "--articles", size, "--out", path)
+            subprocess.run([sys.executable, __file__, "--measure", path], check=True)
+            nodes = [f"--node={node_type}={column}" for node_type, column in NODES.items()]
+            command("`fit`, CSV to scores", "fit", "--data", path, *nodes, "--model", "hgat", "--out", run)
+            command(
+                "`predict`, every row", "predict", "--ckpt", run / "best.ckpt", path, "--out", run / "p.csv"
+            )
+
+
+if __name__ == "__main__":
+    measure(sys.argv[2]) if sys.argv[1:2] == ["--measure"] else main(*sys.argv[1:])
