@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pydantic
 
 from fakehin.errors import UserError, unknown
-
-API_VERSION = 1
 
 State = dict[str, Any]
 """What a plugin has learned. Each value is a tensor, a numeric numpy array, or anything JSON can hold."""
@@ -67,13 +66,19 @@ class Tune:
 class Plugin:
     """A class with its options nested in it. The docstring's first line is its summary."""
 
-    api_version: ClassVar[int] = API_VERSION
+    api_version: ClassVar[int] = 1
+    """The plugin API that the class was written for. This default stays 1 when `API_VERSION` moves on."""
     Options: ClassVar[type[Options]] = Options
     options: Any
 
     def __init__(self, options: Any = None) -> None:
         super().__init__()
         self.options = self.Options() if options is None else options
+
+    @classmethod
+    def sample_options(cls, folder: Path) -> dict[str, Any]:
+        """Options for the conformance checks, if the defaults will not do. Any files go in `folder`."""
+        return {}
 
     def state(self) -> State:
         """What a checkpoint must hold for `load_state` to restore this plugin."""

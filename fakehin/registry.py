@@ -3,7 +3,9 @@
 A plugin is installed, with an entry point, or local: a class from a notebook or from a `--plugin` file.
 """
 
+import ast
 import hashlib
+import importlib
 import re
 import sys
 import traceback
@@ -16,6 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
 
+from fakehin import declarations
 from fakehin.errors import UserError, listing, unknown
 
 if TYPE_CHECKING:
@@ -31,7 +34,12 @@ BASES: dict[Kind, str] = {
     "featurizer": "fakehin.featurizers.base.Featurizer",
     "model": "fakehin.models.base.Model",
 }
-_FILE_MODULE = "fakehin_file_"
+_SECTIONS = {"dataset": "data", "node_type": "nodes.{}", "featurizer": "featurizer", "model": "model"}
+_FILE_MODULE = "_fakehin_file_"
+_SUBCLASS = (
+    f"A plugin is a subclass of one of {listing(base.rpartition('.')[2] for base in BASES.values())}, "
+    "from fakehin.plugins."
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,11 @@ class Source:
             return f"{self.distribution} {self.version}"
         return str(self.file or "this Python session")
 
+    @property
+    def section(self) -> str:
+        """Where its name and options go in a config."""
+        return _SECTIONS[self.kind].format(self.name)
+
     def __str__(self) -> str:
         return f"{spoken(self.kind)} {self.name!r} from {self.home}"
 
@@ -61,6 +74,13 @@ _files: dict[Path, bytes] = {}
 
 def spoken(kind: str) -> str:
     return kind.replace("_", " ")
+
+
+def parse_kind(spelling: str) -> Kind:
+    kinds = {kind.replace("_", "-"): kind for kind in BASES}
+    if spelling.replace("_", "-") not in kinds:
+        raise unknown("kind of plugin", spelling, kinds)
+    return kinds[spelling.replace("_", "-")]
 
 
 def sources(kind: Kind) -> list[Source]:
@@ -80,9 +100,7 @@ def matches(kind: Kind, name: str) -> list[Source]:
 
 
 def find(kind: Kind, name: str) -> Source:
-    if not matches(kind, name):
-        refresh()  # a notebook may have installed it since the last look
-    found = matches(kind, name)
+    found = _sought(kind, name)
     if not found:
         raise unknown(spoken(kind), name, names(kind))
     if len(found) > 1:
@@ -91,13 +109,38 @@ def find(kind: Kind, name: str) -> Source:
     return found[0]
 
 
+def named(name: str, kind: Kind | None = None) -> list[Source]:
+    """The plugin of this name in `kind`, or else in each kind that has one."""
+    kinds = [kind] if kind else [each for each in BASES if matches(each, name)]
+    if not kinds:
+        raise unknown("plugin", name, dict.fromkeys(known for each in BASES for known in names(each)))
+    return [find(each, name) for each in kinds]
+
+
+def declared(source: Source, code: declarations.Sources) -> str:
+    """A plugin's docstring, without importing it. Raises what its source shows to be wrong."""
+    if not isinstance(source.target, metadata.EntryPoint):
+        _check_class(source, source.target)
+        return source.target.__doc__ or ""
+    with _importing(f"The {source}"):
+        definition = code.find(source.target.module, source.target.attr)
+    if definition is None:
+        return ""
+    _check_version(source, declarations.constant(definition, "api_version", API_VERSION))
+    return ast.get_docstring(definition) or ""
+
+
 def load(kind: Kind, name: str) -> Any:
     """The class of a plugin."""
     source = find(kind, name)
     plugin: Any = source.target
     if isinstance(plugin, metadata.EntryPoint):
-        with _importing(f"The {source}"):
-            plugin = plugin.load()
+        try:
+            with _importing(f"The {source}"):
+                plugin = plugin.load()
+        except UserError:
+            declared(source, declarations.Sources())  # if it is for another version, that is the cause
+            raise
     _check_class(source, plugin)
     return plugin
 
@@ -118,11 +161,8 @@ def origin(kind: Kind, name: str) -> dict[str, str]:
 
 def check_available(origins: list[dict[str, str]]) -> None:
     """Make sure that the plugins which a checkpoint records are at hand."""
-    kinds: dict[str, Kind] = {kind: kind for kind in BASES}
-    if not all(matches(kinds[recorded["kind"]], recorded["name"]) for recorded in origins):
-        refresh()
     if missing := [
-        recorded for recorded in origins if not matches(kinds[recorded["kind"]], recorded["name"])
+        recorded for recorded in origins if not _sought(parse_kind(recorded["kind"]), recorded["name"])
     ]:
         raise UserError("\n".join(map(_how_to_get, missing)))
 
@@ -147,6 +187,17 @@ def register(cls: type, name: str | None = None) -> str:
     _check_class(source, cls)
     _local[kind, source.name, source.file] = source
     return source.name
+
+
+@contextmanager
+def borrowed(cls: type) -> Iterator[str]:
+    """`register`, for the length of a block."""
+    before = dict(_local)
+    try:
+        yield register(cls)
+    finally:
+        _local.clear()
+        _local.update(before)
 
 
 def load_file(path: str | Path) -> None:
@@ -185,6 +236,7 @@ def loaded_files() -> list[Path]:
 
 def refresh() -> None:
     """Look again at what is installed."""
+    importlib.invalidate_caches()
     _installed.cache_clear()
 
 
@@ -192,23 +244,6 @@ def kind_of(cls: Any) -> Kind | None:
     """By the names of its ancestors, which spares importing the other kinds' base classes."""
     ancestors = [f"{c.__module__}.{c.__name__}" for c in cls.__mro__] if isinstance(cls, type) else []
     return next((kind for kind, base in BASES.items() if base in ancestors), None)
-
-
-def version_problem(source: Source, api_version: object) -> str | None:
-    """Built-ins change along with fakehin, so only other plugins can be out of step."""
-    if api_version == API_VERSION or source.distribution == "fakehin":
-        return None
-    newer = isinstance(api_version, int) and api_version > API_VERSION
-    return (
-        f"The {source} was written for plugin API version {api_version!r}, and this fakehin has "
-        f"version {API_VERSION}. Upgrade {'fakehin' if newer else 'the plugin'}."
-    )
-
-
-_SUBCLASS = (
-    f"A plugin is a subclass of one of {listing(base.rpartition('.')[2] for base in BASES.values())}, "
-    "from fakehin.plugins."
-)
 
 
 @cache
@@ -221,6 +256,12 @@ def _installed() -> list[Source]:
         for kind, entry in entries
         if entry.dist
     ]
+
+
+def _sought(kind: Kind, name: str) -> list[Source]:
+    if not matches(kind, name):
+        refresh()  # a notebook may have installed it since the last look
+    return matches(kind, name)
 
 
 def _local_source(kind: Kind, cls: type, name: str | None = None) -> Source:
@@ -253,11 +294,11 @@ def _importing(what: str) -> Iterator[None]:
         with redirect_stdout(sys.stderr):
             yield
     except (Exception, SystemExit) as error:
-        raise UserError(f"{what} cannot be loaded: {describe_failure(error)}") from error
+        raise UserError(f"{what} cannot be loaded: {_failure(error)}") from error
 
 
-def describe_failure(error: BaseException) -> str:
-    """An exception in one line, with the first line of the plugin's own code that led to it."""
+def _failure(error: BaseException) -> str:
+    """An exception in one line, with the line of the plugin's module that led to it."""
     if isinstance(error, UserError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
@@ -268,13 +309,25 @@ def describe_failure(error: BaseException) -> str:
 def _check_class(source: Source, plugin: Any) -> None:
     from fakehin.plugin import Options
 
-    if problem := version_problem(source, getattr(plugin, "api_version", API_VERSION)):
-        raise UserError(problem)
+    _check_version(source, getattr(plugin, "api_version", API_VERSION))
     if kind_of(plugin) != source.kind:
         base = BASES[source.kind].rpartition(".")[2]
         raise UserError(f"The {source} is not a subclass of fakehin.plugins.{base}.")
     if not (isinstance(plugin.Options, type) and issubclass(plugin.Options, Options)):
         raise UserError(f"The options of the {source} must be a subclass of fakehin.plugins.Options.")
+    reserved = ["name", "featurizer"] if source.kind == "node_type" else ["name"]
+    if taken := [key for key in reserved if key in plugin.Options.model_fields]:
+        raise UserError(f"The {source} has an option {taken[0]!r}, a key that the config keeps. Rename it.")
+
+
+def _check_version(source: Source, api_version: object) -> None:
+    """Built-ins change along with fakehin, so only other plugins can be out of step."""
+    if api_version != API_VERSION and source.distribution != "fakehin":
+        newer = isinstance(api_version, int) and api_version > API_VERSION
+        raise UserError(
+            f"The {source} was written for plugin API version {api_version!r}, and this fakehin has "
+            f"version {API_VERSION}. Upgrade {'fakehin' if newer else 'the plugin'}."
+        )
 
 
 def _how_to_get(recorded: dict[str, str]) -> str:

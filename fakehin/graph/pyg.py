@@ -1,0 +1,50 @@
+"""A News-HIN as PyTorch Geometric's `HeteroData`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from fakehin.data.records import ARTICLE
+from fakehin.errors import UserError, require
+from fakehin.graph.batch import Batch, Features
+from fakehin.graph.hin import LabelledGraph, NewsHIN
+from fakehin.graph.sparse import SparseMatrix
+
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
+
+
+def to_hetero_data(graph: NewsHIN | LabelledGraph | Batch, features: bool = True) -> "HeteroData":
+    """Each node type has `num_nodes` and `known`, and its edges are `(type, "to", "article")`.
+
+    With `features`, `x` is a type's features side by side, dense, and `tokens` is its token ids.
+    A labelled graph's articles have their classes as `y`.
+
+    No edge leaves an article, so none affects another. PyG's `ToUndirected` adds the reverse edges.
+    """
+    if isinstance(graph, LabelledGraph):
+        labelled = to_hetero_data(graph.graph, features)
+        labelled[ARTICLE].y = graph.targets.classes
+        return labelled
+    batch = graph if isinstance(graph, Batch) else graph.batch()
+    data = require("torch_geometric.data", "pyg").HeteroData()
+    for node_type, known in batch.known.items():
+        data[node_type].update({"num_nodes": len(known), "known": known})
+        if features:
+            data[node_type].update(_attributes(node_type, batch.features[node_type]))
+    for node_type, edges in batch.edges.items():
+        data[node_type, "to", ARTICLE].edge_index = torch.stack([edges.nodes, edges.articles])
+    return data
+
+
+def _attributes(node_type: str, features: Sequence[Features]) -> dict[str, Tensor]:
+    tensors = [item.to_dense() if isinstance(item, SparseMatrix) else item for item in features]
+    numbers = [tensor for tensor in tensors if tensor.is_floating_point()]
+    tokens = [tensor for tensor in tensors if not tensor.is_floating_point()]
+    if len(tokens) > 1:
+        raise UserError(
+            f"HeteroData holds one set of token ids for {node_type}. Give it only one such featurizer."
+        )
+    return ({"x": torch.cat(numbers, dim=1)} if numbers else {}) | ({"tokens": tokens[0]} if tokens else {})

@@ -1,0 +1,134 @@
+"""The checks of the plugins that learn from training articles: models, featurizers and node types."""
+
+import pickle
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+
+from fakehin.config import Config, Settings
+from fakehin.data.loading import load_data
+from fakehin.data.records import Record, Records
+from fakehin.graph.hin import NewsHIN
+from fakehin.member import Member
+from fakehin.testing.samples import Sample
+from fakehin.testing.trial import Outputs, Trial, expect, expect_same, stored
+from fakehin.training.experiment import Experiment, Fold, Job
+
+
+class Learned(NamedTuple):
+    fold: Fold
+    member: Member
+
+
+class LearnerTrial(Trial):
+    """Puts the plugin in a whole member, beside HGAT and TF-IDF if it needs company."""
+
+    OUTPUT: ClassVar[str]
+    """What the plugin makes of an article, for messages."""
+
+    def outputs(self, member: Member, graph: NewsHIN) -> Outputs:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        self.plan(self.sample)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The synthetic demo, unless the settings name other data."""
+        asked = Config.parse(self.settings)
+        return Sample.of(load_data(asked.data)) if "data" in self.settings else Sample.demo()
+
+    def plan(self, sample: Sample, beneath: Settings | None = None) -> Experiment:
+        given = {key: value for key, value in self.settings.items() if key not in ("data", "split")}
+        return Experiment.plan(Config.layered({"model": "hgat"}, beneath or {}, given), sample.data)
+
+    def learn(self, sample: Sample, beneath: Settings | None = None) -> Learned:
+        experiment = self.plan(sample, beneath)
+        fold = Fold(Job(experiment.config, experiment.split), sample.data.records, experiment.task)
+        return Learned(fold, self.member(experiment.config, fold))
+
+    def member(self, config: Config, fold: Fold) -> Member:
+        torch.manual_seed(0)
+        return Member.untrained(config, fold.task, fold.pipeline)
+
+    def score(self, rows: Sequence[Record], member: Member | None = None) -> Outputs:
+        member = member or self.learned.member
+        return self.outputs(member, member.pipeline.transform(Records.of(rows)))
+
+    @cached_property
+    def learned(self) -> Learned:
+        return self.learn(self.sample)
+
+    @cached_property
+    def rows(self) -> list[Record]:
+        return self.sample.part("test")
+
+    @cached_property
+    def expected(self) -> Outputs:
+        return self.score(self.rows)
+
+    def repeatability(self) -> None:
+        expect_same(
+            self.expected,
+            self.score(self.rows),
+            f"The same articles got other {self.OUTPUT} the second time. Draw no random numbers and learn "
+            "nothing outside training.",
+        )
+        expect_same(
+            self.expected,
+            self.score(self.rows, self.learn(self.sample).member),
+            f"Training twice with one seed gave other {self.OUTPUT}. Draw random numbers from torch, which "
+            "fakehin seeds, or from a generator with a fixed seed.",
+        )
+
+    def save_and_load(self) -> None:
+        fold, member = self.learned
+        states = {part: stored(state) for part, state in member.state().items()}
+        torch.manual_seed(1)
+        expect_same(
+            self.expected,
+            self.score(self.rows, Member.from_state(states, fold.task)),
+            f"The {self.OUTPUT} changed after saving and loading. Everything learned must be in `state()`, "
+            "which for a torch module is its registered parameters and buffers.",
+        )
+
+    def batch_independence(self) -> None:
+        message = f"An article's {self.OUTPUT} depend on which other articles are scored with it."
+        few = [*self.score(self.rows[:1]), *self.score(self.rows[1:2]), *self.score(self.rows[2:7])]
+        expect_same(self.expected[:7], few, message)
+        crowd = self.score([*self.rows, *self.sample.part("val"), *self.rows[:3]])
+        expect_same(self.expected, crowd[: len(self.rows)], message)
+
+    def row_order(self) -> None:
+        order = np.random.default_rng(0).permutation(len(self.rows))
+        expect_same(
+            [self.expected[at] for at in order],
+            self.score([self.rows[at] for at in order]),
+            f"An article's {self.OUTPUT} depend on its place among the rows.",
+        )
+
+    def missing_neighbours(self) -> None:
+        rows = self.sample.awkward()
+        cases = "articles with no nodes, with unseen nodes, or with an empty or odd text"
+        for member in (self.learned.member, self.learn(self.sample.with_gaps()).member):
+            together = self.score(rows, member)
+            self.expect_finite(together, cases)
+            alone = [self.score([row], member)[0] for row in rows]
+            self.expect_finite(alone, cases)
+
+    def expect_picklable(self) -> None:
+        """Training on several devices sends the model, featurizers and all, to each worker."""
+        try:
+            pickle.dumps(self.learned.member.model)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            expect(False, f"With --devices, workers get it by pickle, which fails: {error}")
+
+    def expect_finite(self, outputs: Any, of: str) -> None:
+        if isinstance(outputs, list | tuple):
+            for part in outputs:
+                self.expect_finite(part, of)
+        elif isinstance(outputs, np.ndarray):
+            expect(np.isfinite(outputs).all(), f"The {self.OUTPUT} of {of} hold NaN or infinity.")
