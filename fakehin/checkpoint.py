@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fakehin import registry, storage
+from fakehin.casebook import Casebook
 from fakehin.config import Choice, Config
 from fakehin.data.labels import Labels, Task
 from fakehin.graph.splits import Split
@@ -29,6 +30,7 @@ class Provenance:
     used_rows: np.ndarray
     class_counts: list[int]
     dataset_state: State
+    casebook: Casebook
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,7 @@ class Checkpoint:
             "about": storage.pack(about),
             "split": storage.pack(vars(source.split)),
             "dataset": storage.pack(source.dataset_state),
+            "casebook": storage.pack(source.casebook.tables),
             "members": _pack(self.members),
             "resume": resume,
         }
@@ -87,6 +90,7 @@ class Checkpoint:
                 about["used_rows"],
                 about["class_counts"],
                 storage.unpack(contents["dataset"]),
+                Casebook(storage.unpack(contents["casebook"])),
             )
             return cls(
                 Config.parse(about["config"]),

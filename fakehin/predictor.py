@@ -1,6 +1,7 @@
 """A checkpoint and new articles in, probabilities out. Nothing here imports Lightning."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,20 @@ import polars as pl
 from fakehin import registry, storage
 from fakehin.checkpoint import Checkpoint
 from fakehin.data.base import Dataset
+from fakehin.data.labels import Task
 from fakehin.data.records import Record, Records
 from fakehin.errors import UserError, unknown
+from fakehin.explanation import queue
+from fakehin.explanation.evidence import Explanation
+from fakehin.explanation.explainer import Explainer
+from fakehin.explanation.flags import unfamiliar
 from fakehin.member import Member, choose_device
 from fakehin.voting import vote
 
 Articles = str | Path | pl.DataFrame | Records | Iterable[Record] | Iterable[Mapping[str, Any]]
 """A file's path, a table with that file's columns (a data frame or a list of dicts), or records."""
+Nodes = Mapping[str, str | Sequence[str]]
+"""One claim's nodes, such as `{"creator": "Ann Lee", "subject": ["tax", "jobs"]}`."""
 
 
 class Predictor:
@@ -48,14 +56,13 @@ class Predictor:
     def predict(self, articles: Articles, *, rank: bool = False, top: int | None = None) -> pl.DataFrame:
         """The columns id, predicted and the probabilities, with a row for each article in order.
 
-        `rank` puts the likeliest fakes first and keeps the input's columns. `top` keeps only so many.
+        `rank` makes it a queue: the likeliest fakes first, with the input's columns, flags, a reason and the
+        nearest past verdict. `top` keeps only so many.
         """
         return pl.concat(self.stream(articles, rank=rank, top=top), how="diagonal")
 
-    def predict_one(
-        self, text: str, nodes: Mapping[str, str | Sequence[str]] | None = None
-    ) -> dict[str, Any]:
-        """One claim's row of `predict`. `nodes` is such as `{"creator": "Ann Lee", "subject": ["tax"]}`."""
+    def predict_one(self, text: str, nodes: Nodes | None = None) -> dict[str, Any]:
+        """One claim's row of `predict`."""
         return self._score(self.claim(text, nodes or {})).row(0, named=True)
 
     def stream(
@@ -67,27 +74,38 @@ class Predictor:
             return
         if not self.task.fake_classes:
             raise UserError("Ranking needs to know which labels mean fake. Train with --fake-label.")
-        kept: list[pl.DataFrame] = []
-        for records in self.read(articles):
-            kept.append(_beside(self._score(records), records))
-            if top is not None:
-                kept = [_ranked(kept).head(top)]
-        yield _ranked(kept)
+        yield queue.rank(self.explainer, self.read(articles), self._score, top)
 
-    def claim(self, text: str, nodes: Mapping[str, str | Sequence[str]]) -> Records:
+    def explain(self, articles: Articles) -> Iterator[Explanation]:
+        """For each article in order: what moved its score, its nodes' records and similar past verdicts."""
+        for records in self.read(articles):
+            yield from self.explainer.explain(records)
+
+    def explain_one(self, text: str, nodes: Nodes | None = None) -> Explanation:
+        return next(self.explain(self.claim(text, nodes or {})))
+
+    def is_unfamiliar(self, text: str) -> bool:
+        """Whether the text is small talk, or has too few of training's words for a score to matter."""
+        return bool(unfamiliar(self.checkpoint.provenance.casebook, pl.Series([text]))[0])
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.checkpoint, self.members)
+
+    def claim(self, text: str, nodes: Nodes) -> Records:
         """One article, from its text and the names of its nodes."""
-        types = [
-            *self.dataset.node_types,
-            *(t for member in self.members for t in member.pipeline.node_types),
-        ]
-        spelled = {node_type.casefold(): node_type for node_type in types}
-        cells: dict[str, Any] = dict.fromkeys(self.dataset.node_types, "")
-        for node_type, names in nodes.items():
-            if node_type.casefold() not in spelled:
-                raise unknown("node type", node_type, spelled.values())
-            listed = [names] if isinstance(names, str) else list(names)
-            cells[spelled[node_type.casefold()]] = listed[0] if len(listed) == 1 else listed
-        return self.dataset.read_frame(pl.DataFrame([{"text": text} | cells]), labelled=False)
+        columns = {node_type: node_type for node_type in self.dataset.node_types}
+        for member in self.members:
+            for name, node_type in member.pipeline.node_types.items():
+                columns[name] = getattr(node_type.options, "column", None) or name
+        spelled = {name.casefold(): column for name, column in columns.items()}
+        cells: dict[str, Any] = dict.fromkeys(columns.values(), "")
+        for name, given in nodes.items():
+            if name.casefold() not in spelled:
+                raise unknown("node type", name, columns)
+            listed = [given] if isinstance(given, str) else list(given)
+            cells[spelled[name.casefold()]] = listed[0] if len(listed) == 1 else listed
+        return self.dataset.read_frame(pl.DataFrame([cells | {"text": text}]), labelled=False)
 
     def read(self, articles: Articles) -> Iterator[Records]:
         if isinstance(articles, str | Path):
@@ -104,30 +122,19 @@ class Predictor:
                 )
 
     def _score(self, records: Records) -> pl.DataFrame:
-        probabilities, classes = self.probabilities(records), self.task.classes
-        columns = {
-            "id": records.articles["id"],
-            "predicted": pl.Series(classes).gather(probabilities.argmax(axis=1)),
-        }
-        if fake := self.task.fake_classes:
-            columns["p_fake"] = pl.Series(probabilities[:, fake].sum(axis=1))
-        for index, name in enumerate(classes):
-            clashes = f"p_{name}" in columns and fake != [index]
-            columns[f"p_class_{name}" if clashes else f"p_{name}"] = pl.Series(probabilities[:, index])
-        return pl.DataFrame(columns)
+        return score_table(self.task, records.articles["id"], self.probabilities(records))
 
 
-def _beside(scores: pl.DataFrame, records: Records) -> pl.DataFrame:
-    """The scores, then the input's own columns, renamed where they would clash."""
-    for column in records.columns if records.columns.width else [records.articles["text"]]:
-        if column.name.casefold() == "id" and column.equals(scores["id"]):
-            continue
-        name = column.name
-        while name in scores.columns:
-            name = f"input_{name}"
-        scores = scores.with_columns(column.alias(name))
-    return scores
-
-
-def _ranked(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(parts, how="diagonal").sort("p_fake", descending=True, maintain_order=True)
+def score_table(task: Task, ids: pl.Series, probabilities: np.ndarray) -> pl.DataFrame:
+    """The columns that `predict` writes."""
+    classes = task.classes
+    columns = {
+        "id": ids,
+        "predicted": pl.Series(classes).gather(probabilities.argmax(axis=1)),
+    }
+    if fake := task.fake_classes:
+        columns["p_fake"] = pl.Series(probabilities[:, fake].sum(axis=1))
+    for index, name in enumerate(classes):
+        clashes = f"p_{name}" in columns and fake != [index]
+        columns[f"p_class_{name}" if clashes else f"p_{name}"] = pl.Series(probabilities[:, index])
+    return pl.DataFrame(columns)

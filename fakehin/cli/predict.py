@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from fakehin import console
 from fakehin.cli import flags
 from fakehin.errors import UserError
 
@@ -26,21 +27,30 @@ def predict(
     source: Input = None,
     text: Text = None,
     with_: With = None,
-    rank: Annotated[bool, Option("--rank", help="Likeliest fakes first, with the input's columns.")] = False,
+    rank: Annotated[bool, Option("--rank", help="A queue: likeliest fakes first, with reasons.")] = False,
     top: Annotated[int | None, Option(metavar="N", min=1, help="Rank, and keep the first N.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file.")] = None,
+    plugin: flags.Plugin = None,
 ) -> None:
     """Score new articles. Writes CSV to standard output, unless --out names a file."""
-    if out and out.exists() and any(path and path.exists() and out.samefile(path) for path in (source, ckpt)):
-        raise UserError(f"--out {out} would overwrite this command's own input. Choose another file.")
-    predictor, articles = open_claims(ckpt, source, text, with_)
-    from fakehin.reports.predictions import write_predictions
+    from fakehin.reports.predictions import check_destination, write_predictions
 
+    if out:
+        refuse_overwriting(out, source, ckpt)
+        check_destination(out)
+    predictor, articles = open_claims(ckpt, source, text, with_, plugin)
     write_predictions(predictor.stream(articles, rank=rank, top=top), out)
+    if text is not None and not (rank or top) and predictor.is_unfamiliar(text):
+        console.warn("This text is like no past claim, so the score says nothing about it.")
+
+
+def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise UserError(f"--out {out} would overwrite this command's own input. Choose another file.")
 
 
 def open_claims(
-    ckpt: Path, source: Path | None, text: str | None, with_: list[str] | None
+    ckpt: Path, source: Path | None, text: str | None, with_: list[str] | None, plugins: list[Path] | None
 ) -> "tuple[Predictor, Path | Records]":
     """The model, and the articles that the command line names."""
     if (source is None) == (text is None):
@@ -52,5 +62,6 @@ def open_claims(
         nodes.setdefault(node_type, []).append(name)
     from fakehin import api
 
+    flags.load_plugins(plugins)
     predictor = api.load(ckpt)
     return predictor, source or predictor.claim(text or "", nodes)

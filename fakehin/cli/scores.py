@@ -6,18 +6,10 @@ from rich.text import Text
 
 from fakehin.cli.output import print_table, stdout
 from fakehin.console import printable
+from fakehin.reports.names import NAMES
 
 COLUMNS = ("accuracy", "precision", "recall", "f1")
 LARGEST_MATRIX = 12
-NAMES = {
-    "accuracy": "accuracy",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "F1",
-    "roc_auc": "ROC AUC",
-    "top_precision": "precision in the top 10%",
-    "calibration_error": "calibration error",
-}
 
 
 def print_scores(scores: dict[str, Any]) -> None:

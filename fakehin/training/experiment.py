@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from fakehin.casebook import Casebook
 from fakehin.checkpoint import Provenance
 from fakehin.config import Config, merge
 from fakehin.data.labels import Task
@@ -17,7 +18,7 @@ from fakehin.featurizers.pipeline import Pipeline
 from fakehin.graph.batch import Targets
 from fakehin.graph.hin import LabelledGraph
 from fakehin.graph.splits import Split, inner_splits, make_split, resolve_split
-from fakehin.member import Member
+from fakehin.member import Member, choose_device
 from fakehin.training.settle import settle
 
 NO_ROWS = np.empty(0, np.int64)
@@ -36,7 +37,7 @@ class Fold:
 
     def __init__(self, job: Job, records: Records, task: Task) -> None:
         self.split, self.task, self._records = job.split, task, records
-        self.pipeline = Pipeline(job.config)
+        self.pipeline = Pipeline(job.config).to(choose_device(job.config.train.accelerator))
         training = records.take(job.split.train)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(job.config.split.seed)
@@ -87,6 +88,7 @@ class Experiment:
     data: Data
     task: Task
     split: Split
+    _provenance: dict[bool, Provenance] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def plan(cls, config: Config, data: Data) -> "Experiment":
@@ -125,11 +127,26 @@ class Experiment:
         return np.bincount(self.targets(self.split.train), minlength=len(self.task.classes)).tolist()
 
     def provenance(self, refitted: bool) -> Provenance:
-        used = np.concatenate([self.split.train, self.split.val, self.split.test if refitted else NO_ROWS])
-        fingerprint, digests = self._digests
-        return Provenance(
-            fingerprint, self.split, digests[used], self.class_counts, self.data.dataset.state()
-        )
+        """Worked out once, since every save holds it."""
+        if refitted not in self._provenance:
+            split, (fingerprint, digests) = self.split, self._digests
+            used = np.concatenate([split.train, split.val, split.test if refitted else NO_ROWS])
+            trained = used if refitted or self.config.ensemble.folds else split.train
+            self._provenance[refitted] = Provenance(
+                fingerprint,
+                split,
+                digests[used],
+                self.class_counts,
+                self.data.dataset.state(),
+                self._casebook(trained[np.argsort(digests[trained])]),  # as good as shuffled
+            )
+        return self._provenance[refitted]
+
+    def _casebook(self, rows: np.ndarray) -> Casebook:
+        config, records = self.config, self.data.records
+        nodes = [member["nodes"] for member in config.ensemble.members] or [config.nodes]
+        in_use = [node_type for node_type in records.links if any(of.get(node_type) for of in nodes)]
+        return Casebook.collect(records, rows, self.task.labels, in_use, config.keep_texts)
 
     @cached_property
     def _digests(self) -> tuple[str, np.ndarray]:

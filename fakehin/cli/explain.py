@@ -1,0 +1,101 @@
+"""`explain`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from rich.text import Text
+from typer import Option
+
+from fakehin.cli import flags, predict
+from fakehin.cli.output import cell, print_json, print_table, stdout
+from fakehin.errors import UserError, listing
+
+if TYPE_CHECKING:
+    from fakehin.explanation.evidence import Explanation
+    from fakehin.predictor import Articles, Predictor
+
+WORDS_SHOWN, NEIGHBOURS_SHOWN, CHARACTERS_SHOWN = 8, 5, 300
+
+
+def explain(
+    ckpt: flags.Ckpt,
+    source: predict.Input = None,
+    text: predict.Text = None,
+    with_: predict.With = None,
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="ID", help="Only this row of the file. Repeatable.")
+    ] = None,
+    plugin: flags.Plugin = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Show what moved each claim's score, its nodes' records, and the most similar past verdicts."""
+    predictor, articles = predict.open_claims(ckpt, source, text, with_, plugin)
+    explanations = _of_ids(predictor, articles, ids) if ids else predictor.explain(articles)
+    if as_json:
+        plain = [asdict(explanation) for explanation in explanations]
+        print_json(plain if source else plain[0])
+        return
+    for explanation in explanations:
+        _print(explanation)
+    stdout.print("An effect is the score with a thing, less the score without it.", style="dim")
+    stdout.print("A score ranks claims for a person to check. It is no verdict on the facts.", style="dim")
+
+
+def _of_ids(predictor: "Predictor", articles: "Articles", ids: list[str]) -> "Iterator[Explanation]":
+    parts = [r.take(r.articles["id"].is_in(ids).arg_true().to_numpy()) for r in predictor.read(articles)]
+    if missing := set(ids).difference(*(part.articles["id"] for part in parts)):
+        raise UserError(f"No row has the id {listing(sorted(missing))}. `predict` shows each row's id.")
+    for part in parts:
+        yield from predictor.explain(part)
+
+
+def _print(claim: "Explanation") -> None:
+    stdout.rule(cell(f"Claim {claim.id}"), align="left", style="dim")
+    stdout.print(cell(_shortened(claim.text)), end="\n\n")
+    score = "" if claim.unfamiliar else f" Probability of {claim.score_of}: {claim.score:.2f}."
+    stdout.print(cell(f"Predicted: {claim.predicted}.{score}"), style="bold")
+    stdout.print(cell(claim.reason))
+    if claim.flags:
+        stdout.print(cell(f"Flags: {listing(claim.flags)}"), style="yellow")
+    stdout.print()
+    _print_nodes(claim)
+    if claim.words:
+        rows = ([word.word, _effect(word.effect)] for word in claim.words[:WORDS_SHOWN])
+        print_table("Words", ["", "effect"], rows)
+    if claim.similar:
+        stdout.print("Most similar past verdicts", style="bold")
+    for past in claim.similar:
+        about = listing(
+            filter(None, [past.by, past.date, f"id {past.id}", f"similarity {past.similarity:.2f}"])
+        )
+        stdout.print(Text.assemble((cell(past.label).plain, "bold"), "  ", (cell(about).plain, "dim")))
+        stdout.print(cell(_shortened(past.text)), end="\n\n")
+
+
+def _print_nodes(claim: "Explanation") -> None:
+    rows: list[list[object]] = []
+    for kind in claim.node_types:
+        name = kind.type if kind.count else "the text"
+        rows.append([Text(cell(name).plain, "bold"), "", _effect(kind.effect), _share(kind.attention)])
+        for node in kind.neighbours[:NEIGHBOURS_SHOWN]:
+            rows.append(
+                [f"  {node.name}", str(node.record or ""), _effect(node.effect), _share(node.attention)]
+            )
+        if kind.count > NEIGHBOURS_SHOWN:
+            rows.append([f"  and {kind.count - NEIGHBOURS_SHOWN:,} more", "", "", ""])
+    header = ["", "record in training", "effect", "attention"]
+    width = len(header) - all(kind.attention is None for kind in claim.node_types)
+    print_table("Node types and neighbours", header[:width], (row[:width] for row in rows), left=2)
+
+
+def _effect(effect: float) -> Text:
+    return Text(f"{effect:+.3f}", style="" if abs(effect) < 0.0005 else "red" if effect > 0 else "blue")
+
+
+def _share(attention: float | None) -> str:
+    return "" if attention is None else f"{attention:.0%}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= CHARACTERS_SHOWN else text[: CHARACTERS_SHOWN - 1] + "\N{HORIZONTAL ELLIPSIS}"

@@ -1,0 +1,22 @@
+"""`report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fakehin import console
+from fakehin.cli import flags
+
+
+def report(
+    ckpt: flags.Ckpt,
+    data: flags.Data = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+    plugin: flags.Plugin = None,
+) -> None:
+    """Write one HTML page on how well a model does, what it leans on, and where it goes wrong."""
+    from fakehin import api
+
+    flags.load_plugins(plugin)
+    console.note(f"Wrote {api.report(ckpt, data, out=out)}")

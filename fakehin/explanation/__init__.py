@@ -1,0 +1,1 @@
+"""Why a claim got its score, for any model."""
