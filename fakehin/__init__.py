@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fakehin.api import Fitted, benchmark, fit, load, test
+    from fakehin.api import Fitted, benchmark, fit, load, report, test
     from fakehin.errors import UserError
     from fakehin.plugins import register
     from fakehin.predictor import Predictor
 
-__all__ = ["Fitted", "Predictor", "UserError", "benchmark", "fit", "load", "register", "test"]
+__all__ = ["Fitted", "Predictor", "UserError", "benchmark", "fit", "load", "register", "report", "test"]
 _HOMES = {"Predictor": "predictor", "UserError": "errors", "register": "plugins"}
 
 

@@ -99,7 +99,7 @@ def test(
     `by` breaks the scores down by a column or a node type.
     """
     TrainConfig.parse({"accelerator": accelerator, "devices": devices})
-    choice = None if data is None else Choice.parse(_plain(data), "data")
+    choice = _data_choice(data)
 
     from fakehin.training.team import Team
 
@@ -121,6 +121,15 @@ def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
     from fakehin.predictor import Predictor
 
     return Predictor.load(checkpoint, accelerator)
+
+
+def report(checkpoint: str | Path, data: Any = None, *, out: str | Path = "report.html") -> Path:
+    """Write one HTML page on the rows that `test` would score."""
+    predictor = load(checkpoint)
+    from fakehin.reports.page import write_report
+
+    write_report(predictor, _data_choice(data), Path(out))
+    return Path(out)
 
 
 def benchmark(
@@ -147,6 +156,10 @@ def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
     """A config file or mapping, with the overrides that are not None laid over it."""
     below = read_yaml(Path(config)) if isinstance(config, str | Path) else config or {}
     return merge(_plain(below), {key: _plain(value) for key, value in overrides.items() if value is not None})
+
+
+def _data_choice(data: Any) -> Choice | None:
+    return None if data is None else Choice.parse(_plain(data), "data")
 
 
 def _plain(value: Any) -> Any:

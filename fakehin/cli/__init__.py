@@ -8,13 +8,15 @@ from typing import Annotated, NoReturn
 import typer
 
 from fakehin import console
-from fakehin.cli import benchmark, data, plugins, predict, train
+from fakehin.cli import benchmark, data, explain, plugins, predict, report, train
 from fakehin.errors import Interrupted, UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(train.fit)
 app.command()(train.test)
 app.command()(predict.predict)
+app.command()(explain.explain)
+app.command()(report.report)
 app.command()(benchmark.benchmark)
 app.add_typer(data.app, name="data")
 app.add_typer(plugins.app, name="plugins")
