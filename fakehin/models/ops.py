@@ -9,6 +9,9 @@ from torch.nn import functional
 
 from fakehin.graph.sparse import SparseMatrix
 
+SAFE_EXPONENT = 20
+"""Scores within this need no shift before a softmax, which spares the slowest step."""
+
 
 def cross_entropy(logits: Tensor, classes: Tensor) -> Tensor:
     """The mean cross-entropy of [articles, classes] logits."""
@@ -29,8 +32,10 @@ def edge_softmax(scores: Tensor, edges: SparseMatrix) -> Tensor:
     """Softmax of [heads, edges] scores over the edges of each row."""
     scores, rows = scores.float(), edges.rows.expand_as(scores)
     shape = len(scores), edges.shape[0]
-    peaks = scores.new_full(shape, -torch.inf).scatter_reduce_(1, rows, scores.detach(), "amax")
-    weights = (scores - peaks.gather(1, rows)).exp()
+    if scores.numel() and scores.detach().abs().max() > SAFE_EXPONENT:
+        peaks = scores.new_full(shape, -torch.inf).scatter_reduce_(1, rows, scores.detach(), "amax")
+        scores = scores - peaks.gather(1, rows)
+    weights = scores.exp()
     return weights / scores.new_zeros(shape).scatter_add_(1, rows, weights).gather(1, rows)
 
 

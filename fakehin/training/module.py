@@ -52,6 +52,12 @@ class Classifier(LightningModule):
         )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": warmup, "interval": "step"}}
 
+    def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: torch.optim.Optimizer) -> None:
+        # As `optimizer.zero_grad()`, whose compiler and profiler hooks take 2% of an epoch of HGAT.
+        for group in optimizer.param_groups:
+            for parameter in group["params"]:
+                parameter.grad = None
+
     def training_step(self, share: Share) -> Tensor:
         progress = self.progress
         seed_torch(self.seat.device, self.seed, progress.epoch, progress.batch, self.seat.rank)
