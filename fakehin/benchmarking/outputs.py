@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from fakehin import console
@@ -11,6 +12,7 @@ from fakehin.benchmarking.plan import Plan
 from fakehin.benchmarking.store import FINISHED, Store
 from fakehin.errors import UserError
 from fakehin.files import write_text
+from fakehin.predictor import score_table
 from fakehin.reports import leaderboard
 from fakehin.reports.leaderboard import Row
 from fakehin.reports.predictions import write_predictions
@@ -46,16 +48,9 @@ def write_results(folder: Path, plan: Plan, store: Store, rows: list[Row]) -> No
 
 def _predictions(plan: Plan, store: Store) -> Iterator[pl.DataFrame]:
     """Each test article of each run, in `predict`'s columns. Another dataset's classes are left empty."""
-    import numpy as np
-
-    def scores(task, probabilities):
-        columns = {}
-        if task.fake_classes:
-            columns["p_fake"] = probabilities[:, task.fake_classes].sum(axis=1)
-        return pl.DataFrame(columns | {f"p_{n}": probabilities[:, i] for i, n in enumerate(task.classes)})
-
     tasks = dict.fromkeys(entry.task for entry in plan.entries)
-    blank = pl.concat([scores(task, np.empty((0, len(task.classes)))) for task in tasks], how="diagonal")
+    no_ids = pl.Series(dtype=pl.String)
+    blanks = [score_table(task, no_ids, np.empty((0, len(task.classes)))) for task in tasks]
     finished = store.keys()
     for entry in plan.entries:
         classes, parts = pl.Series(entry.task.classes), []
@@ -68,11 +63,9 @@ def _predictions(plan: Plan, store: Store) -> Iterator[pl.DataFrame]:
                     train_ratio=pl.lit(split.train_ratio and f"{split.train_ratio:g}", pl.String),
                     fold=pl.lit(split.fold, pl.Int64),
                     seed=pl.lit(order.config.seed, pl.Int64),
-                    id="id",
                     label=classes.gather(articles["class"]),
-                    predicted=classes.gather(articles["predicted"]),
                 )
-                own = scores(entry.task, articles["probabilities"].to_numpy())
-                parts.append(about.hstack(pl.concat([blank, own], how="diagonal")))
+                scores = score_table(entry.task, articles["id"], articles["probabilities"].to_numpy())
+                parts.append(about.hstack(pl.concat([*blanks, scores], how="diagonal")))
         if parts:
             yield pl.concat(parts)

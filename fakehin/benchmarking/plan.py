@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from fakehin import console
 from fakehin.benchmarking import identity, tuning
 from fakehin.benchmarking.suite import Suite
 from fakehin.config import Config, SplitConfig
@@ -68,11 +69,14 @@ def _add(plan: Plan, data: Data, name: str) -> None:
         plan.entries.extend(entries.values())
         try:
             asked = suite.config(model)
-            settled = Experiment.plan(asked.model_copy(update={"split": wheres[0]}), data).config
+            with console.silenced():  # the split has given its warnings
+                settled = Experiment.plan(asked.model_copy(update={"split": wheres[0]}), data).config
         except UserError as error:
             for entry in entries.values():
                 entry.error = str(error)
             continue
+        if settled.train.devices > 1:
+            raise UserError("Each run of a benchmark has one device. Drop train.devices, and see --workers.")
         search = tuning.Search.of(asked, settled, suite.trials, suite.metric)
         for config in (_reseeded(settled, by) for by in range(suite.repeats)):
             same = identity.digest(data_digest, identity.of_settings(config), search.digest, suite.threads)

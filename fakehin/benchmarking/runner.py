@@ -13,10 +13,10 @@ import polars as pl
 import torch
 from threadpoolctl import ThreadpoolController
 
-from fakehin import console, registry
+from fakehin import console
 from fakehin.benchmarking import identity
 from fakehin.benchmarking.plan import Order
-from fakehin.benchmarking.store import Finished
+from fakehin.benchmarking.store import Failure, Finished
 from fakehin.config import Config
 from fakehin.data.labels import Task
 from fakehin.data.loading import Data, load_data
@@ -48,16 +48,16 @@ class Runner:
     folds: FoldCache = field(default_factory=FoldCache)
     _pools: ThreadpoolController = field(default_factory=ThreadpoolController)
 
-    def __call__(self, order: Order) -> Finished | tuple[str, str]:
-        """The finished run, or else what went wrong and its traceback."""
+    def __call__(self, order: Order) -> Finished | Failure:
         before = torch.get_num_threads()
         try:
             torch.set_num_threads(self.threads)
             with self._pools.limit(limits=self.threads), redirect_stdout(sys.stderr):
                 return self._run(order)
+        except UserError as error:
+            return Failure(str(error))
         except Exception as error:
-            details = "" if isinstance(error, UserError) else traceback.format_exc()
-            return registry.describe_failure(error), details
+            return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
         finally:
             torch.set_num_threads(before)
 
@@ -74,28 +74,21 @@ class Runner:
                     _ = fold.val, fold.test
         with training.running():
             outcome, trials = self._best(experiment, order)
-        facts: dict[str, Any] = {"val": None}
-        parts = []
-        for part, probabilities in (("val", outcome.val), ("test", outcome.test)):
-            if probabilities is not None:
-                rows = getattr(order.split, part)
-                targets, predicted = experiment.targets(rows), probabilities.argmax(axis=1)
-                facts[part] = metrics.basic_scores(experiment.task, targets, predicted)
-                ids = data.records.articles["id"].gather(rows)
-                columns = {"id": ids, "class": targets, "predicted": predicted}
-                parts.append(
-                    pl.DataFrame(columns).with_columns(part=pl.lit(part), probabilities=probabilities)
-                )
+        scores, articles = _score(experiment, outcome)
         members = outcome.members
-        facts |= vars(training) | {
-            "featurizing_cpu_seconds": featurizing.cpu_seconds,
-            "best_epoch": [member.best_epoch for member in members],
-            "options": [member.config.model.options for member in members],
-            "remarks": list(dict.fromkeys(filter(None, (member.model.remark for member in members)))),
-            "tuned": order.search.chosen(members[0].config),
-            "trials": trials,
-        }
-        return Finished(facts, pl.concat(parts))
+        facts = (
+            scores
+            | vars(training)
+            | {
+                "featurizing_cpu_seconds": featurizing.cpu_seconds,
+                "best_epoch": [member.best_epoch for member in members],
+                "options": [member.config.model.options for member in members],
+                "remark": metrics.remarks(members).get("remark"),
+                "tuned": order.search.chosen(members[0].config),
+                "trials": trials,
+            }
+        )
+        return Finished(facts, articles)
 
     def _best(self, experiment: Experiment, order: Order) -> tuple[Outcome, list[dict[str, Any]]]:
         """The outcome with the best validation score, ties going to the lower loss, and every trial."""
@@ -129,3 +122,18 @@ class Runner:
                 raise UserError(f"{data.name} has changed since the benchmark began. Run it again.")
             self.data = {order.data_digest: data}
         return self.data[order.data_digest]
+
+
+def _score(experiment: Experiment, outcome: Outcome) -> tuple[dict[str, Any], pl.DataFrame]:
+    """The scores of each held-out part, and their articles."""
+    scores: dict[str, Any] = {"val": None}
+    parts = []
+    for part, probabilities in (("val", outcome.val), ("test", outcome.test)):
+        if probabilities is not None:
+            rows = getattr(experiment.split, part)
+            targets, predicted = experiment.targets(rows), probabilities.argmax(axis=1)
+            scores[part] = metrics.basic_scores(experiment.task, targets, predicted)
+            ids = experiment.data.records.articles["id"].gather(rows)
+            columns = {"id": ids, "class": targets, "probabilities": probabilities}
+            parts.append(pl.DataFrame(columns).with_columns(part=pl.lit(part)))
+    return scores, pl.concat(parts)

@@ -8,10 +8,10 @@ from pathlib import Path
 from fakehin import console
 from fakehin.benchmarking import outputs
 from fakehin.benchmarking.plan import Plan, make_plan
-from fakehin.benchmarking.store import Store
+from fakehin.benchmarking.store import Failure, Store
 from fakehin.benchmarking.suite import Suite
 from fakehin.benchmarking.summary import summarize
-from fakehin.benchmarking.workers import Failure, carry_out, count_workers
+from fakehin.benchmarking.workers import carry_out, count_workers
 from fakehin.errors import Interrupted
 from fakehin.files import write_text
 from fakehin.reports.leaderboard import Row
@@ -76,7 +76,7 @@ def _run_the_rest(plan: Plan, store: Store, log: Path) -> dict[str, str]:
             if isinstance(result, Failure):
                 errors[order.key] = result.message
                 if (entry.model, result.message) not in logged:
-                    logged[entry.model, result.message] = f"{status}: {result.message}\n{result.details}\n"
+                    logged[entry.model, result.message] = f"{status}: {result.message}\n{result.traceback}\n"
                     write_text(log, "".join(logged.values()))
                     console.warn(f"{status} failed. {result.message}")
             else:

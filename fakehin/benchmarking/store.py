@@ -1,4 +1,4 @@
-"""Finished runs, a file for each, named by its key. That is all there is to resuming."""
+"""What comes of a run, and the finished ones: a file for each, named by its key."""
 
 import json
 import shutil
@@ -21,6 +21,14 @@ class Finished:
 
     facts: dict[str, Any]
     articles: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a run did not finish. It is never stored, so the next benchmark tries again."""
+
+    message: str
+    traceback: str = ""
 
 
 class Store:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-import pydantic
 import yaml
 from pydantic import Field
 
@@ -43,6 +42,9 @@ class Suite(Options):
         config, overrides = merge(config), merge(overrides)
         datasets = _datasets(config.pop("data", None), overrides.pop("data", None), data)
         variants = _variants(config.pop("models", None))
+        if isinstance(overrides.get("models"), list | str):
+            listed = overrides.pop("models")
+            models = models or listed
         for name, changes in _variants(overrides.pop("models", None)).items():
             variants[name] = merge(variants.get(name, {}), changes)
         shared = merge(config, overrides)
@@ -55,6 +57,11 @@ class Suite(Options):
         model = Config.parse(shared).model
         shared.pop("model", None)
         chosen = _variants(models) or variants or _variants(model.name or DEFAULT_MODELS)
+        for name, changes in chosen.items():
+            if not (changes or variants.get(name) or registry.matches("model", name)):
+                raise unknown(
+                    "model", name, sorted({*registry.names("model"), *filter(variants.get, variants)})
+                )
         named = {name: merge(variants.get(name, {}), changes) for name, changes in chosen.items()}
         return cls.parse(own | {"data": datasets, "models": _with_models(named, model), "shared": shared})
 
@@ -127,7 +134,8 @@ def _with_models(variants: Mapping[str, Settings], shared: Choice) -> dict[str, 
     complete, declared = {}, set()
     for name, settings in variants.items():
         own = Config.parse(settings).model
-        plugin = own.name or (name if registry.matches("model", name) or not settings else shared.name)
+        plugin = own.name or (name if registry.matches("model", name) else shared.name)
+        plugin = plugin or (DEFAULT_MODEL if Config.parse(settings).ensemble.members else None)
         if plugin is None:
             raise UserError(f"The variant {name!r} needs a model. Add a line such as `model: hgat`.")
         registry.find("model", plugin)

@@ -48,7 +48,7 @@ def _row(entry: Entry, store: Store, errors: Mapping[str, str]) -> Row:
         **{clock: _mean([run[clock] for run in whole]) for clock in ("seconds", "cpu_seconds")},
         "trials": entry.orders[0].search.trials if entry.orders else None,
         "versus_best": None,
-        "remarks": list(dict.fromkeys(remark for run in runs for remark in run["remarks"])),
+        "remark": " ".join(dict.fromkeys(run["remark"] for run in runs if run["remark"])) or None,
         "error": error,
         "runs": runs,
     }
@@ -98,7 +98,8 @@ def _by_fold(row: Row, metric: str) -> np.ndarray:
 
 
 def _answers(entry: Entry, store: Store) -> list[np.ndarray]:
-    return [store.test_articles(order.key)["predicted"].to_numpy() for order in entry.orders]
+    seeds = (store.test_articles(order.key) for order in entry.orders)
+    return [articles["probabilities"].to_numpy().argmax(axis=1) for articles in seeds]
 
 
 def _rounded(value: Any) -> Any:

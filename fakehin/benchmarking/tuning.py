@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 from fakehin import registry
 from fakehin.config import Config, Settings, merge
-from fakehin.errors import RunError, require
+from fakehin.errors import UserError, require
 from fakehin.plugin import Tune
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Search:
             trial = study.ask(space) if number else None
             try:
                 score = attempt(Config.parse(merge(settings, trial.params)) if trial else config)
-            except RunError as error:  # it diverged
+            except UserError as error:  # it diverged, or the model refuses this mix of options
                 errors.append(error)
                 score = 0.0
             if trial:

@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+import torch
 
 from fakehin import console, registry
 from fakehin.benchmarking import identity
 from fakehin.benchmarking.plan import Order, Plan
-from fakehin.benchmarking.store import Finished
+from fakehin.benchmarking.store import Failure, Finished
 from fakehin.member import choose_device
 
 if TYPE_CHECKING:
@@ -27,23 +29,17 @@ MOST_BY_DEFAULT = 4
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
-class Failure(NamedTuple):
-    message: str
-    details: str = ""
-
+_DIED = Failure("Its process died. If memory ran out, use fewer --workers.")
 
 Result = Finished | Failure
 
 
 def count_workers(plan: Plan, orders: list[Order]) -> int:
     """One on a GPU, and otherwise as many as the cores allow. Torch's count heeds OMP_NUM_THREADS."""
-    import torch
-
     if any(source.file is None and not source.distribution for source in _sources(plan, orders)):
         return 1  # a class from a notebook is known to this process alone
-    configs = [order.config.train for order in orders]
-    alone = any(train.devices > 1 or choose_device(train.accelerator).type != "cpu" for train in configs)
-    by_default = 1 if alone else min(torch.get_num_threads() // plan.suite.threads, MOST_BY_DEFAULT)
+    on_gpu = any(choose_device(order.config.train.accelerator).type != "cpu" for order in orders)
+    by_default = 1 if on_gpu else min(torch.get_num_threads() // plan.suite.threads, MOST_BY_DEFAULT)
     return max(1, min(plan.suite.workers or by_default, len(orders)))
 
 
@@ -64,11 +60,7 @@ def carry_out(plan: Plan, folds: list[list[Order]], workers: int) -> Iterator[tu
     runner = Runner(plan.suite.threads, plan.data)
     for orders in folds:
         for order in orders:
-            yield order, _result(runner(order))
-
-
-def _result(outcome: Finished | tuple[str, str]) -> Result:
-    return outcome if isinstance(outcome, Finished) else Failure(*outcome)
+            yield order, runner(order)
 
 
 class _Worker:
@@ -111,10 +103,7 @@ def _in_workers(folds: list[list[Order]], workers: list[_Worker]) -> Iterator[tu
                 try:
                     result, messages = future.result()
                 except BrokenExecutor:
-                    result, messages = (
-                        Failure("Its process died. If memory ran out, use fewer --workers."),
-                        "",
-                    )
+                    result, messages = _DIED, ""
                     worker.start()
                 feed(worker)
                 if messages and messages not in said:
@@ -151,4 +140,4 @@ def _own_runner(threads: int) -> "Runner":
 def _work(order: Order, threads: int) -> tuple[Result, str]:
     """Messages go back with the result, since the terminal is the parent's."""
     console.stderr.file = messages = io.StringIO()
-    return _result(_own_runner(threads)(order)), messages.getvalue().strip()
+    return _own_runner(threads)(order), messages.getvalue().strip()

@@ -84,12 +84,10 @@ def benchmark(
 ) -> None:
     """Compare models on the same ten folds. Without --data, on the synthetic demo."""
     overrides = flags.settings(locals())
-    from fakehin import api, registry
+    from fakehin import api
     from fakehin.benchmarking.session import run_benchmark
     from fakehin.benchmarking.suite import Suite
 
-    for path in plugin or ():
-        registry.load_file(path)
     own = {
         "train_ratios": train_ratios,
         "seeds": seeds,

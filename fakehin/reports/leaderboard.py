@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -63,7 +63,7 @@ class Board(NamedTuple):
     @property
     def notes(self) -> list[str]:
         return [
-            f"{row['model']}: {note}" for row in self.rows for note in (*row["remarks"], row["error"]) if note
+            f"{row['model']}: {note}" for row in self.rows for note in (row["remark"], row["error"]) if note
         ]
 
 
@@ -110,7 +110,7 @@ def flat(rows: Iterable[Row]) -> pl.DataFrame:
         record |= {key: versus.get(key) for key in ("best", "metric", "difference")}
         record |= {"difference_low": low, "difference_high": high}
         record |= {key: versus.get(key) for key in ("p", "p_holm")}
-        records.append(record | {"remarks": " ".join(row["remarks"]) or None, "error": row["error"]})
+        records.append(record | {key: row[key] for key in ("remark", "error")})
     return pl.DataFrame(records, infer_schema_length=None)
 
 
@@ -147,11 +147,11 @@ def _one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
-def _cells(board: Board, bold: str, escaped: Any) -> list[Sequence[str]]:
+def _cells(board: Board, bold: str, escaped: Callable[[str], str]) -> list[Sequence[str]]:
     """The header and the rows, with each metric's highest mean in `bold`."""
     metric = board.comparison["metric"]
     highest = {name: max(row[name] or 0 for row in board.rows) for name in METRICS}
-    header = ["model", *METRICS.values(), f"validation {METRICS[metric]}", "difference", "p", "seconds"]
+    header = ["model", *METRICS.values(), f"validation {METRICS[metric]}", "difference (95%)", "p", "seconds"]
     table: list[Sequence[str]] = [header]
     for row in board.rows:
         scores = [
