@@ -1,6 +1,7 @@
 """The contract of a dataset plugin."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from fakehin.data.cells import usual_separators
 from fakehin.data.labels import FAKE_OR_REAL, Labels
-from fakehin.data.layout import Layout, NodeLayout
+from fakehin.data.layout import Cells, Layout, NodeLayout
 from fakehin.data.nested import as_text
 from fakehin.data.reader import read_parts
 from fakehin.data.records import Record, Records
@@ -29,6 +30,8 @@ class Dataset(Plugin):
 
     labels: Labels = FAKE_OR_REAL
     node_types: Mapping[str, FeaturizerChoice] = {}
+    extra_nodes: Mapping[str, Mapping[str, Any]] = {}
+    """Further node types, as a config's `nodes` gives them, for the models that set `takes_extras`."""
 
     def records(self) -> Iterable[Record] | Records:
         """Every article, with a label from `labels` or None, and its official split if there is one."""
@@ -46,6 +49,20 @@ class Dataset(Plugin):
     def read_frame(self, frame: pl.DataFrame, labelled: bool) -> Records:
         """The articles of a table in memory, read as a file would be, but with a record for every row."""
         return next(self.layout().read([Sheet.of("The table", as_text(frame))], labelled))
+
+    def read_claim(self, cells: Cells) -> Records:
+        """`read_frame` for one unlabelled row. It need not be written anew when that is."""
+        filled = tuple(name for name, cell in cells.items() if cell)
+        if filled not in self._claim_layouts:
+            layout = self.layout()
+            simple = type(self).read_frame is Dataset.read_frame and not layout.rewrites(filled)
+            self._claim_layouts[filled] = layout if simple else None
+        quick = self._claim_layouts[filled]
+        return (quick and quick.claim(cells)) or self.read_frame(pl.DataFrame([cells]), labelled=False)
+
+    @cached_property
+    def _claim_layouts(self) -> dict[tuple[str, ...], Layout | None]:
+        return {}
 
     def layout(self) -> Layout:
         """Which columns of a new table hold what."""

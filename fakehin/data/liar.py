@@ -36,6 +36,13 @@ class Liar(Dataset):
         "creator": {"name": "tfidf", "max_terms": 3109},
         "subject": {"name": "tfidf", "max_terms": 191},
     }
+    extra_nodes = {
+        "context": {
+            "name": "column",
+            "optional": True,
+            "featurizer": {"name": "tfidf", "max_terms": None, "ngrams": [1, 2], "min_texts": 2},
+        }
+    }
     download = Download(
         folder="liar",
         url="https://www.cs.ucsb.edu/~william/data/liar_dataset.zip",

@@ -35,6 +35,10 @@ class Model(Plugin, nn.Module):
     """Whether `fit` does all the learning, with no gradient steps after it."""
     defaults: ClassVar[Settings] = {}
     """A layer of config beneath the user's, such as `{"train": {"lr": 0.001}}`."""
+    featurizer_defaults: ClassVar[Settings] = {}
+    """Options for whichever of the articles' featurizers has them, such as `{"fine_tune": True}`."""
+    takes_extras: ClassVar[bool] = False
+    """Whether it gets the dataset's `extra_nodes`, and keeps its own featurizers beside those asked for."""
 
     def __init__(self, schema: Schema, options: Any = None) -> None:
         super().__init__(options)

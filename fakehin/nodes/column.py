@@ -14,6 +14,8 @@ class Column(NodeType):
         """The column, if it is not called what the node type is."""
         separator: str | None = None
         """What joins several nodes in one cell."""
+        optional: bool = False
+        """Whether new articles may lack the column without a warning."""
 
     def fit(self, records: Records) -> None:
         if self._cells(records) is None:
@@ -22,7 +24,10 @@ class Column(NodeType):
     def links(self, records: Records) -> pl.DataFrame:
         cells = self._cells(records)
         if cells is None:
-            console.warn(f"There is no column {self._column!r}, so these articles link to no {self.name}.")
+            if not self.options.optional:
+                console.warn(
+                    f"There is no column {self._column!r}, so these articles link to no {self.name}."
+                )
             return link_table([])
         links = cells.to_frame("name").with_row_index("row")
         if self.options.separator:

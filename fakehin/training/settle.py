@@ -39,8 +39,13 @@ def _settle_member(given: Settings, data: Data) -> Settings:
     asked = Config.parse(given)
     model = registry.load("model", asked.model.name or DEFAULT_MODEL)
     linked = {name: {"name": "linked", "featurizer": _of(data, name)} for name in data.records.links}
-    layers: list[Mapping[str, Any]] = [{"model": DEFAULT_MODEL, "featurizer": "tfidf", "nodes": linked}]
-    layers += [model.defaults, {key: value for key, value in given.items() if value is not None}]
+    extras = data.dataset.extra_nodes if model.takes_extras else {}
+    stated = {key: value for key, value in given.items() if value is not None}
+    layers: list[Mapping[str, Any]] = [
+        {"model": DEFAULT_MODEL, "nodes": {**linked, **extras}},
+        model.defaults,
+    ]
+    layers.append(stated | {"featurizer": _article_featurizers(model, asked.featurizer)})
     config = Config.layered(*layers)
 
     def featurizers(choices: list[Choice] | None, wanted: bool, where: str) -> list[Settings]:
@@ -70,6 +75,23 @@ def _settle_member(given: Settings, data: Data) -> Settings:
         "train": Config.layered(*layers).train.model_dump(),
         "seed": config.seed,
     }
+
+
+def _article_featurizers(model: Any, asked: list[Choice] | None) -> list[Settings]:
+    """Those asked for, each over the model's default of the same name. One with no name adjusts them all."""
+    usual = Config.layered({"featurizer": "tfidf"}, model.defaults).featurizer or []
+    defaults = {choice.name: choice.model_dump() for choice in usual}
+    chosen = []
+    for choice in [Choice()] if asked is None else asked:
+        for name in [choice.name] if choice.name else [*defaults] or [None]:
+            below = defaults.pop(name, {"name": name})
+            chosen.append(_applicable(model.featurizer_defaults, name) | below | choice.options)
+    return [*defaults.values(), *chosen] if model.takes_extras else chosen
+
+
+def _applicable(options: Settings, featurizer: str | None) -> Settings:
+    fields = registry.load("featurizer", featurizer).Options.model_fields if featurizer else {}
+    return {key: value for key, value in options.items() if key in fields}
 
 
 def _of(data: Data, node_type: str) -> Any:

@@ -1,0 +1,133 @@
+"""Ridge regression on several blocks of features, each with a prior variance that the data chooses.
+
+Nothing here is as large as rows by rows: a step of conjugate gradients passes over the features twice.
+N rows, D features in B blocks, K targets.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from fakehin.graph.batch import Features
+from fakehin.graph.hin import Matrix
+from fakehin.graph.sparse import SparseMatrix
+
+TOLERANCE = 0.005
+MOST_STEPS = 300
+ROUNDS = 6
+PROBES = 7
+USUAL_VARIANCE = 0.1
+"""What a block explains, as a multiple of the noise, before the data has had its say."""
+PRIOR_WEIGHT = 0.5
+STRIDE = 1.5
+"""MacKay's update falls short for a block of many rare features, so it is raised to this power."""
+_TINY = 1e-12
+
+
+class Block:
+    """[N, features], centred without being made dense.
+
+    A row holds `mass` times the mean's worth of features, so a row with none stays at zero.
+    """
+
+    def __init__(self, matrix: Matrix, mass: np.ndarray) -> None:
+        self.matrix, self.mass = matrix, torch.as_tensor(mass, dtype=torch.float32)
+        self._features: Features = (
+            SparseMatrix(matrix) if scipy.sparse.issparse(matrix) else torch.as_tensor(matrix)
+        )
+        sums = torch.as_tensor(np.stack([np.ones_like(mass), mass]).astype(np.float64) @ matrix)
+        mean = sums[0] / max(mass.sum(), 1)
+        squares = torch.as_tensor((matrix * matrix).sum(axis=0, dtype=np.float64))
+        self.mean = mean.float()
+        self.squares = (squares - 2 * mean * sums[1] + mean**2 * (mass**2).sum()).clamp(min=0).float()
+        # The floor keeps a block that is the same in every row from being scaled up until rounding shows.
+        self.spread = float(self.squares.sum() + 1e-3 * squares.sum() + _TINY) / len(mass)
+
+    def take(self, rows: np.ndarray) -> "Block":
+        return Block(self.matrix[rows], self.mass.numpy()[rows])
+
+    def times(self, weights: Tensor) -> Tensor:
+        return (self._features @ weights).addr_(self.mass, self.mean @ weights, alpha=-1)
+
+    def transposed_times(self, values: Tensor) -> Tensor:
+        return (self._features.T @ values).addr_(self.mean, self.mass @ values, alpha=-1)
+
+
+class Ridge:
+    """`variances`, [B, K], are what each block is expected to explain, as multiples of the noise."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.blocks = blocks
+        self.widths = [len(block.mean) for block in blocks]
+        self._spreads = torch.tensor([block.spread for block in blocks])[:, None]
+
+    def take(self, rows: np.ndarray) -> "Ridge":
+        return Ridge([block.take(rows) for block in self.blocks])
+
+    def parts(self, weights: Tensor) -> list[Tensor]:
+        """What each block adds to the fitted values."""
+        return [block.times(own) for block, own in zip(self.blocks, weights.split(self.widths), strict=True)]
+
+    def predict(self, weights: Tensor) -> Tensor:
+        first, *others = self.parts(weights)
+        return sum(others, first)
+
+    def solve(
+        self, targets: Tensor, variances: Tensor, used: Tensor | None = None, start: Tensor | None = None
+    ) -> Tensor:
+        """Weights, [D, K], for centred targets, [N, K]. `used` is [N, 1]: 0 for a row to leave out."""
+        used = torch.ones(len(targets), 1) if used is None else used
+        penalties = (self._spreads / variances).repeat_interleave(torch.tensor(self.widths), dim=0)
+        scales = 1 / (penalties + torch.cat([block.squares for block in self.blocks])[:, None])
+
+        def back(values: Tensor) -> Tensor:
+            values = values * used
+            return torch.cat([block.transposed_times(values) for block in self.blocks])
+
+        weights = torch.zeros_like(penalties) if start is None else start.clone()
+        error = back(targets - self.predict(weights)) - penalties * weights
+        direction = error * scales
+        size, goal = _dot(error, direction), TOLERANCE**2 * _dot(targets, targets * used)
+        for _ in range(MOST_STEPS):
+            if (size <= goal).all():
+                break
+            pull = back(self.predict(direction)).addcmul_(penalties, direction)
+            step = size / (_dot(direction, pull) + _TINY)
+            weights.addcmul_(direction, step)
+            scaled = error.addcmul_(pull, -step) * scales
+            size, before = _dot(error, scaled), size
+            direction = scaled.addcmul_(direction, size / (before + _TINY))
+        return weights
+
+    def choose_variances(self, targets: Tensor, groups: Tensor) -> Tensor:
+        """Variances that make the targets likely (MacKay, 1992). Targets in one of `groups` share theirs.
+
+        The update needs each block's effective number of parameters. That is a trace, which is
+        estimated from how much of some random targets the block fits.
+        """
+        members = torch.nn.functional.one_hot(groups).float()  # [K, G]
+        (rows, count), distinct = targets.shape, members.shape[1]
+        probes = torch.randint(2, (rows, distinct * PROBES)) * 2.0 - 1
+        group_of_column = torch.cat([groups, torch.arange(distinct).repeat_interleave(PROBES)])
+        columns, weights = torch.cat([targets, probes], dim=1), None
+        variances = torch.full((len(self.blocks), distinct), USUAL_VARIANCE)
+        for _ in range(ROUNDS):
+            weights = self.solve(columns, variances[:, group_of_column], start=weights)
+            parts = torch.stack(self.parts(weights))
+            residuals = targets - parts[..., :count].sum(0)
+            noise = _dot(residuals, targets) @ members / members.sum(0) / rows + _TINY
+            norms = torch.stack([_dot(own, own) for own in weights[:, :count].split(self.widths)])
+            found = norms * self._spreads @ members / variances / noise
+            traces = (parts[..., count:] * probes).sum(1).unflatten(1, (distinct, PROBES)).mean(2)
+            expected = traces.clamp(min=0) * members.sum(0)
+            ratio = (found + PRIOR_WEIGHT) / (expected + PRIOR_WEIGHT)
+            variances = variances * ratio.clamp(0.2, 5) ** STRIDE
+        return variances[:, groups]
+
+
+def _dot(left: Tensor, right: Tensor) -> Tensor:
+    """Of each column with its like."""
+    return (left * right).sum(0)
