@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -26,8 +27,6 @@ class UnitLength(nn.Module):
 
 class Transformer(Featurizer):
     """A pretrained encoder from Hugging Face, frozen or fine-tuned: all-MiniLM-L6-v2 unless you name one."""
-
-    device = torch.device("cpu")
 
     class Options(plugin.Options):
         encoder: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
@@ -74,7 +73,7 @@ class Transformer(Featurizer):
         self.recipe = Recipe.of(options, self.source.folder())
         if options.fine_tune:
             self._arrays, self._pretrained = dict(loading.pack(self.source.folder())), True
-            self._prepare_tokenizer()
+            self.dim = len(self._windows.tokenizer)
         elif options.scale == "standard":
             vectors = self._embed(texts or [""])
             spread = vectors.std(axis=0, dtype=np.float64)
@@ -107,7 +106,7 @@ class Transformer(Featurizer):
             with loading.unpacked(self._arrays) as folder:
                 network = loading.load_network(folder, pretrained=False)
         if pooling != "pooler" and hasattr(network, "pooler"):
-            network.pooler = None  # DDP refuses weights that get no gradient
+            network.pooler = nn.Identity()  # DDP refuses weights that get no gradient
         encoder = Encoder(network, pooling, self.recipe.max_length).train()
         encoder.learning_rate = self.options.lr
         return encoder
@@ -123,13 +122,15 @@ class Transformer(Featurizer):
         self.source, self.recipe = Source(**state["source"]), Recipe(**state["recipe"])
         self._stop_words, self.dim, self._pretrained = state["stop_words"], state["dim"], False
         self._arrays = {key: value for key, value in state.items() if isinstance(value, np.ndarray)}
-        if self.options.fine_tune:
-            self._prepare_tokenizer()
 
-    def _prepare_tokenizer(self) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        # Some tokenizers are pickled as the path of their files, which are gone by then.
+        return {name: value for name, value in vars(self).items() if name != "_windows"}
+
+    @cached_property
+    def _windows(self) -> Windows:
         with loading.unpacked(self._arrays) as folder:
-            self._windows = Windows(loading.load_tokenizer(folder), self.recipe)
-        self.dim = len(self._windows.tokenizer)
+            return Windows(loading.load_tokenizer(folder), self.recipe)
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         cleaned = cleaning.clean(texts, self.options, self._stop_words)

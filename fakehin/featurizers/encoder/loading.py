@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from fakehin.errors import UserError, listing
-from fakehin.featurizers.encoder.source import quietly
+from fakehin.errors import UserError, listing, require
+from fakehin.featurizers.encoder.source import without_logs
 
 Files = Mapping[str, np.ndarray]
 """The bytes of a config's and a tokenizer's files, by name."""
@@ -27,7 +27,7 @@ def load_tokenizer(folder: Path) -> Any:
 
 
 def load_network(folder: Path, pretrained: bool = True) -> Any:
-    """The encoder in float32, with no `pooler` unless its weights have one."""
+    """The encoder in float32, with a `pooler` only if its weights have one."""
     with _reading(folder) as transformers, torch.random.fork_rng(devices=[]):
         config = _config(transformers, folder)
         if not pretrained:
@@ -40,7 +40,7 @@ def load_network(folder: Path, pretrained: bool = True) -> Any:
     if needed := [key for key in absent if not key.startswith(("pooler.", "decoder."))]:
         raise UserError(f"The encoder in {folder} lacks weights: {listing(needed, 3)}. Choose another.")
     if any(key.startswith("pooler.") for key in absent):
-        network.pooler = None
+        network.pooler = torch.nn.Identity()
     return network.get_encoder() if config.is_encoder_decoder else network
 
 
@@ -70,13 +70,20 @@ def _config(transformers: Any, folder: Path) -> Any:
 
 @contextmanager
 def _reading(folder: Path) -> Iterator[Any]:
-    with quietly("transformers") as transformers:
-        try:
+    """The library, with no logs or bars of its own, and its failures put in the user's terms."""
+    transformers = require("transformers", "transformers")
+    bars = transformers.logging.set_tqdm_hook(
+        lambda bar, given, named: bar(*given, **named | {"disable": True})
+    )
+    try:
+        with without_logs("transformers"):
             yield transformers
-        except UserError:
-            raise
-        except Exception as error:  # each file format has its own
-            cause = str(error).strip().partition("\n")[0]
-            if "trust_remote_code" in str(error):
-                cause = "It needs code of its own, which fakehin never runs. Choose another encoder."
-            raise UserError(f"Cannot load the encoder in {folder}: {cause}") from error
+    except UserError:
+        raise
+    except Exception as error:  # each file format has its own
+        cause = str(error).strip().partition("\n")[0]
+        if "trust_remote_code" in str(error):
+            cause = "It needs code of its own, which fakehin never runs. Choose another encoder."
+        raise UserError(f"Cannot load the encoder in {folder}: {cause}") from error
+    finally:
+        transformers.logging.set_tqdm_hook(bars)

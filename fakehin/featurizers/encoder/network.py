@@ -30,7 +30,7 @@ class Encoder(nn.Module):
 
     def __init__(self, network: Any, pooling: Pooling, window: int) -> None:
         super().__init__()
-        if pooling == "pooler" and getattr(network, "pooler", None) is None:
+        if pooling == "pooler" and isinstance(getattr(network, "pooler", None), nn.Identity | None):
             raise UserError("This encoder has no pretrained pooler. Choose another pooling, such as cls.")
         if pooling == "last_three" and network.config.num_hidden_layers < 3:
             raise UserError("This encoder has fewer than three layers. Choose another pooling, such as cls.")

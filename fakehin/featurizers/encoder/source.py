@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from fakehin import console
 from fakehin.errors import UserError, require
@@ -49,30 +48,23 @@ class Source:
 
 
 @contextmanager
-def quietly(library: str) -> Iterator[Any]:
-    """One of Hugging Face's libraries, without its logs, warnings and progress bars."""
-    module = require(library, "transformers")
+def without_logs(library: str) -> Iterator[None]:
     logger = logging.getLogger(library)
     level = logger.level
     logger.setLevel(logging.CRITICAL)
-    bars = require(f"{library}.utils.logging", "transformers") if library == "transformers" else None
-    hub = require("huggingface_hub.utils", "transformers")
-    shown = not hub.are_progress_bars_disabled()
     try:
         with warnings.catch_warnings(action="ignore"):
-            bars.disable_progress_bar() if bars else hub.disable_progress_bars()
-            yield module
+            yield
     finally:
         logger.setLevel(level)
-        if shown:
-            with warnings.catch_warnings(action="ignore"):
-                bars.enable_progress_bar() if bars else hub.enable_progress_bars()
 
 
 @cache
 def _download(name: str, revision: str | None) -> Path:
     """The folder, named after its commit, that holds a model's files. Python files are never fetched."""
-    with quietly("huggingface_hub") as hub, console.progress(f"Fetching {name}"):
+    hub = require("huggingface_hub", "transformers")
+    no_bars = require("huggingface_hub.utils", "transformers").disable_progress_bars
+    with without_logs("huggingface_hub"), no_bars(), console.progress(f"Fetching {name}"):
         try:
             for weights in WEIGHTS:
                 patterns = [*DESCRIPTIONS, weights]
