@@ -20,6 +20,7 @@ MOST_CHARACTERS = 10_000_000
 MOST_WORDS = 100_000
 MOST_NAMES = 3
 WORD = r"[\p{L}\p{M}]{2,}"
+_OPENING = pl.col("text").str.head(OPENING_CHARACTERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Casebook:
         cls, records: Records, rows: np.ndarray, labels: Labels, node_types: list[str], keep_texts: bool
     ) -> "Casebook":
         """From the articles at `rows`. Of those with one date, or none, the first are kept."""
-        newest = records.articles.select("date", size=_opening(pl.col("text")).str.len_bytes())[rows]
+        newest = records.articles.select("date", size=_OPENING.str.len_bytes())[rows]
         newest = newest.with_columns(row=rows).sort(
             "date", descending=True, nulls_last=True, maintain_order=True
         )
@@ -79,18 +80,14 @@ class Casebook:
 
 def count_words(texts: pl.Series) -> tuple[scipy.sparse.csr_array, pl.Series]:
     """[texts, words], with a one where a text's opening has a word; and those words."""
-    plain = pl.select(_opening(pl.lit(texts)).str.normalize("NFC").str.to_lowercase()).to_series()
-    counts, vocabulary = terms.count_words(plain, (1, 1), pattern=WORD)
+    openings = terms.lowered(texts.str.head(OPENING_CHARACTERS))
+    counts, vocabulary = terms.count_words(openings, (1, 1), pattern=WORD)
     counts.data[:] = 1
     return counts, vocabulary.categories.alias("word")
 
 
-def _opening(text: pl.Expr) -> pl.Expr:
-    return text.str.head(OPENING_CHARACTERS)
-
-
 def _cases(records: Records, node_types: list[str]) -> pl.DataFrame:
-    cases = records.articles.select("id", _opening(pl.col("text")), "label", "date")
+    cases = records.articles.select("id", _OPENING, "label", "date")
     if not node_types:
         return cases.with_columns(by=pl.lit(None, pl.String))
     names = records.links[node_types[0]].group_by("row").agg(by=pl.col("name").head(MOST_NAMES))

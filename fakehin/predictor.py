@@ -1,6 +1,7 @@
 """A checkpoint and new articles in, probabilities out. Nothing here imports Lightning."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -70,11 +71,11 @@ class Predictor:
     ) -> Iterator[pl.DataFrame]:
         """`predict` in parts. Memory is bounded, unless every row is to be ranked."""
         if not rank and top is None:
-            yield from map(self._score, self.read(articles))
+            yield from map(self._score, _read_ahead(self.read(articles)))
             return
         if not self.task.fake_classes:
             raise UserError("Ranking needs to know which labels mean fake. Train with --fake-label.")
-        yield queue.rank(self.explainer, self.read(articles), self._score, top)
+        yield queue.rank(self.explainer, _read_ahead(self.read(articles)), self._score, top)
 
     def explain(self, articles: Articles) -> Iterator[Explanation]:
         """For each article in order: what moved its score, its nodes' records and similar past verdicts."""
@@ -104,8 +105,8 @@ class Predictor:
             if name.casefold() not in spelled:
                 raise unknown("node type", name, columns)
             listed = [given] if isinstance(given, str) else list(given)
-            cells[spelled[name.casefold()]] = listed[0] if len(listed) == 1 else listed
-        return self.dataset.read_frame(pl.DataFrame([cells | {"text": text}]), labelled=False)
+            cells[spelled[name.casefold()]] = listed if len(listed) > 1 else "".join(listed)
+        return self.dataset.read_claim({"text": text} | cells)
 
     def read(self, articles: Articles) -> Iterator[Records]:
         if isinstance(articles, str | Path):
@@ -123,6 +124,15 @@ class Predictor:
 
     def _score(self, records: Records) -> pl.DataFrame:
         return score_table(self.task, records.articles["id"], self.probabilities(records))
+
+
+def _read_ahead(parts: Iterator[Records]) -> Iterator[Records]:
+    """Read each part while the one before it is scored."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, parts, None)
+        while (records := coming.result()) is not None:
+            coming = reader.submit(next, parts, None)
+            yield records
 
 
 def score_table(task: Task, ids: pl.Series, probabilities: np.ndarray) -> pl.DataFrame:

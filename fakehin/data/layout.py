@@ -1,5 +1,7 @@
 """Which column of a table holds what, and the one translation of rows into records."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,11 +10,14 @@ import polars as pl
 from fakehin import console
 from fakehin.data.cells import split_cells
 from fakehin.data.dates import DateOrder, parse_dates
-from fakehin.data.limits import check_limits
+from fakehin.data.limits import MAX_NEIGHBOURS, check_limits
 from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records, name_key
 from fakehin.data.sheet import Sheet
 from fakehin.data.verdicts import Verdicts
 from fakehin.errors import listing
+
+Cells = Mapping[str, str | list[str]]
+"""One row of a table, by plain names: the text, and a name or a list of them for each node type."""
 
 _ARTICLES_OWN = ("text", "label", "id")
 
@@ -40,6 +45,11 @@ def _evened(texts: pl.Series) -> pl.Series:
     return texts.clone().scatter(beyond_ascii, evened)
 
 
+def _frame(schema: pl.Schema, **columns: Sequence[object]) -> pl.DataFrame:
+    """A small table, quicker than from a dict. A column that is left out is one empty cell."""
+    return pl.DataFrame([pl.Series(name, columns.get(name, [None]), dtype) for name, dtype in schema.items()])
+
+
 @dataclass(frozen=True)
 class NodeLayout:
     """Where one type's nodes are. `profiles` are those of a profile table, by `name_key`."""
@@ -64,6 +74,13 @@ class NodeLayout:
             known = distinct.join(self.profiles, on="key")
             parts.append(names.join(known, on="name", how="left", maintain_order="left")["profile"])
         return names.with_columns(profile=joined(parts) if parts else pl.lit("")).cast(LINK_COLUMNS)
+
+    def links_of_cell(self, cell: str | list[str]) -> pl.DataFrame:
+        """`links` for one cell that is not a list written as text, with no profiles."""
+        if isinstance(cell, str):
+            cell = re.split("|".join(map(re.escape, self.separators)), cell) if self.separators else [cell]
+        names = [name for name in map(str.strip, cell) if name]
+        return _frame(LINK_COLUMNS, row=[0] * len(names), name=names, profile=[""] * len(names))
 
     def _profile_cells(self, sheet: Sheet) -> list[pl.Series]:
         own = [cells for name in self.profile_columns if (cells := sheet.find(name)) is not None]
@@ -120,6 +137,26 @@ class Layout:
         records = Records(articles, links, sheet.cells)
         check_limits(records, sheet.source, sheet.rows)
         return records
+
+    def rewrites(self, headers: Sequence[str]) -> bool:
+        """Whether the cells under these headers may be changed before they are read."""
+        return type(self) is not Layout
+
+    def claim(self, cells: Cells) -> Records | None:
+        """What `records` gives for one unlabelled row, ten times as fast. None if it is not a simple one."""
+        written = {name: cell.strip() for name, cell in cells.items() if isinstance(cell, str)}
+        if (
+            not written["text"]
+            or sum(map(len, cells.values())) > MAX_NEIGHBOURS
+            or any(node.profiles is not None for node in self.nodes)
+            or any(written.get(node.node_type, "").startswith("[") for node in self.nodes)
+        ):
+            return None
+        text = written["text"] if written["text"].isascii() else _evened(pl.Series([written["text"]])).item()
+        links = {node.node_type: node.links_of_cell(cells.get(node.node_type, "")) for node in self.nodes}
+        row = {name: written.get(name, json.dumps(cell, ensure_ascii=False)) for name, cell in cells.items()}
+        columns = pl.DataFrame([pl.Series(name, [cell or None], pl.String) for name, cell in row.items()])
+        return Records(_frame(ARTICLE_COLUMNS, id=["1"], text=[text]), links, columns)
 
     def _texts(self, sheet: Sheet) -> pl.Series:
         found = {name: sheet.find(name) for name in self.text_columns}

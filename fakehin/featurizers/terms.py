@@ -1,6 +1,8 @@
 """Counting the words and character n-grams of many texts at once."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,15 +11,27 @@ import scipy.sparse
 
 WORD = r"\w\w+"
 CHUNK_BYTES = 4_000_000
+FEW_TEXTS, FEW_CHARACTERS = 16, 2000
+# Characters whose lower case, and whether they belong in a word, Python and polars agree on.
+_PLAIN = re.compile(r"[\x00-\xa9\xab\xbb\xbf-\u012f\u2010-\u2027\u20ac]*")
 
 
 def chunks(texts: Sequence[str]) -> Iterator[pl.Series]:
     """The texts in lower case, in parts small enough for all their terms to be laid out at once."""
+    if few_and_plain(texts):
+        yield pl.Series("text", [text.lower() for text in texts], dtype=pl.String)
+        return
     series = pl.Series("text", texts, dtype=pl.String)
     part_of_text = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))) // CHUNK_BYTES
     starts = [0, *(np.flatnonzero(np.diff(part_of_text)) + 1).tolist(), len(texts)]
     for start, end in pairwise(starts):
-        yield series[start:end].str.normalize("NFC").str.to_lowercase()
+        yield lowered(series[start:end])
+
+
+def lowered(texts: pl.Series) -> pl.Series:
+    """In lower case, with accents composed. That is slow, so it is spared the texts that are ASCII."""
+    beyond_ascii = pl.when(texts.str.len_bytes() > texts.str.len_chars()).then(texts)
+    return pl.select(beyond_ascii.str.normalize("NFC").fill_null(texts).str.to_lowercase()).to_series()
 
 
 def count_words(
@@ -37,6 +51,34 @@ def count_words(
                 (starts[within_one_text], grams.filter(within_one_text)) if size > 1 else (rows, words)
             )
     return _tally(parts, len(texts), vocabulary)
+
+
+def few_and_plain(texts: Sequence[str] | pl.Series) -> bool:
+    """Whether Python can deal with these as polars would, and in less time than polars takes to start."""
+    if len(texts) > FEW_TEXTS:
+        return False
+    together = "".join(texts)
+    return len(together) <= FEW_CHARACTERS and bool(_PLAIN.fullmatch(together))
+
+
+def count_few_words(
+    texts: pl.Series, sizes: tuple[int, int], columns: Mapping[str, int]
+) -> scipy.sparse.csr_array:
+    """The counts that `count_words` gives, with `columns` for its vocabulary."""
+    entries: list[tuple[int, int]] = []
+    ends = [0]
+    for text in texts.to_list():
+        words = re.findall(WORD, text)
+        grams = (
+            " ".join(words[start : start + size])
+            for size in range(sizes[0], sizes[1] + 1)
+            for start in range(len(words) - size + 1)
+        )
+        entries += sorted(Counter(columns[gram] for gram in grams if gram in columns).items())
+        ends.append(len(entries))
+    indices, counts = np.array(entries, np.int32).reshape(-1, 2).T.copy()
+    matrix = (counts.astype(np.float32), indices, np.array(ends, np.int32))
+    return scipy.sparse.csr_array(matrix, (len(texts), len(columns)))
 
 
 def count_characters(

@@ -55,10 +55,14 @@ class Tfidf(Featurizer):
 
     def load_state(self, state: plugin.State) -> None:
         self.vocabulary = pl.Enum(pl.Series(state["terms"], dtype=pl.String))
+        self._columns: dict[str, int] = {}
         self.idf = state["idf"]
         self.dim = len(self.idf)
 
     def _count(self, texts: pl.Series, vocabulary: pl.Enum | None) -> tuple[scipy.sparse.csr_array, pl.Enum]:
+        if vocabulary is not None and self.options.unit == "word" and terms.few_and_plain(texts):
+            self._columns = self._columns or {term: at for at, term in enumerate(vocabulary.categories)}
+            return terms.count_few_words(texts, self.options.ngrams, self._columns), vocabulary
         count = terms.count_words if self.options.unit == "word" else terms.count_characters
         return count(texts, self.options.ngrams, vocabulary)
 

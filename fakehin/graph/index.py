@@ -12,6 +12,7 @@ from fakehin.graph.hin import Nodes
 from fakehin.plugin import State
 
 _KEY = name_key(pl.col("name"))
+_FEW_LINKS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +48,10 @@ class NodeIndex:
         A known node has its stored profile. An unseen one has the profile in its own row, so two rows
         that describe it differently get a node each, and neither affects the other.
         """
-        spellings = links.select(pl.struct("name", "profile").alias("spelling")).to_series()
-        spelling_of_link = (spellings.rank("dense") - 1).to_numpy()
-        _, first_links = np.unique(spelling_of_link, return_index=True)
+        spellings, spelling_of_link = _distinct(links)
         described = [
             (key, self.profiles[self.number[key]] if key in self.number else profile)
-            for key, profile in links[first_links].select(_KEY, "profile").iter_rows()
+            for key, profile in spellings.select(_KEY, "profile").iter_rows()
         ]
         nodes = sorted({node for node in described if node[0]})
         position = {node: place for place, node in enumerate(nodes)}
@@ -66,3 +65,13 @@ class NodeIndex:
             texts=pl.Series([f"{key} {profile}".strip() for key, profile in nodes], dtype=pl.String),
             known=np.array([self.number.get(key, -1) for key, _ in nodes], dtype=np.int64),
         ), matrix
+
+
+def _distinct(links: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
+    """The names and profiles to look up, and the position among them of each link's."""
+    if len(links) <= _FEW_LINKS:
+        return links, np.arange(len(links))
+    spelling = pl.struct("name", "profile") if (links["profile"] != "").any() else pl.col("name")
+    first = links.with_row_index("link").select(pl.col("link").first().over(spelling)).to_series().to_numpy()
+    is_first = first == np.arange(len(links))
+    return links.filter(is_first), (np.cumsum(is_first) - 1)[first]
