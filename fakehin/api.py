@@ -75,6 +75,10 @@ def _fit(asked: Config, folder: Path | None, resume: bool, team: "Team") -> Fitt
         RunFolder(folder).check_unused()
     experiment = Experiment.plan(asked, load_data(asked.data))
     console.note(_summary(experiment))
+    if not any(experiment.config.nodes.values()) and experiment.data.choice.name == "table":
+        console.note(
+            "Only the text is read. If a column names the speaker or topics, add --node creator=COLUMN."
+        )
 
     from fakehin.training.run import Run  # Lightning takes seconds, so every mistake is caught before it
 

@@ -54,6 +54,10 @@ class RewritingLayout(Layout):
 
     rewrite: Callable[[Sheet], Sheet] = field(kw_only=True)
 
+    def rewrites(self, headers: Sequence[str]) -> bool:
+        sheet = Sheet("", pl.DataFrame(schema=dict.fromkeys(headers, pl.String)), pl.Series())
+        return self.rewrite(sheet) is not sheet
+
     def records(self, sheet: Sheet, *arguments: Any, **named: Any) -> Records:
         return replace(super().records(self.rewrite(sheet), *arguments, **named), columns=sheet.cells)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -37,6 +38,13 @@ class Table(Dataset):
     Options = Description
     options: Description
     _layout: Layout | None = None
+
+    @classmethod
+    def sample_options(cls, folder: Path) -> dict[str, Any]:
+        from fakehin.data.synthetic import write_table
+
+        write_table(folder / "synthetic.csv", articles=200)
+        return {"path": folder / "synthetic.csv", "nodes": {"creator": "creator", "subject": "subjects"}}
 
     def records(self) -> Records:
         sheet = self._sheet()

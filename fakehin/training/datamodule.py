@@ -20,14 +20,11 @@ REUSED_FROM = 1024
 class Share:
     """One rank's part of a batch. Opaque to Lightning, which would otherwise walk through its tensors.
 
-    `count` of its articles are this rank's to score, out of `total` across all the ranks.
+    `count` of its articles are this rank's to score.
     """
 
-    def __init__(self, batch: Batch, targets: Targets, count: int, total: int) -> None:
-        self.batch, self.targets, self.count, self.total = batch, targets, count, total
-
-    def move(self, device: torch.device) -> "Share":
-        return Share(self.batch.to(device), self.targets.to(device), self.count, self.total)
+    def __init__(self, batch: Batch, targets: Targets, count: int, device: torch.device) -> None:
+        self.batch, self.targets, self.count = batch.to(device), targets.to(device), count
 
 
 class Batches:
@@ -48,9 +45,9 @@ class Batches:
 
     def __iter__(self) -> Iterator[Share]:
         epoch, start = (self._progress.epoch, self._progress.batch) if self._progress else (0, 0)
-        order = self._shuffled(self.count, epoch)[start:].tolist()
+        self._order = self._shuffled(self.count, epoch).tolist()
         rows = None
-        for index in order:
+        for index in self._order[start:]:
             share = self._built.get(index)
             if share is None:
                 rows = self._shuffled(len(self._part), 0 if self._reused else epoch) if rows is None else rows
@@ -58,6 +55,12 @@ class Batches:
                 if self._reused:
                     self._built[index] = share
             yield share
+
+    def rows_in_step(self, position: int, accumulate: int) -> int:
+        """How many articles, on all ranks, share an optimizer step with this epoch's batch at `position`."""
+        first = position - position % accumulate
+        sizes = (len(self._part) - index * self._size for index in self._order[first : first + accumulate])
+        return sum(min(size, self._size) for size in sizes)
 
     def _shuffled(self, count: int, epoch: int) -> np.ndarray:
         if self._progress is None or count == 1:
@@ -68,10 +71,9 @@ class Batches:
         graph, targets = self._part.graph, self._part.targets
         own = rows[self._seat.rank :: self._seat.ranks]
         if len(own) == len(graph):
-            return Share(graph.batch(), targets, len(own), len(rows)).move(self._seat.device)
+            return Share(graph.batch(), targets, len(own), self._seat.device)
         taken = own if len(own) else rows[:1]  # a rank with no rows must still join in, with no weight
-        share = Share(graph.batch(taken), targets.take(torch.from_numpy(taken)), len(own), len(rows))
-        return share.move(self._seat.device)
+        return Share(graph.batch(taken), targets.take(torch.from_numpy(taken)), len(own), self._seat.device)
 
 
 class NewsDataModule(LightningDataModule):

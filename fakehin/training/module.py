@@ -64,9 +64,16 @@ class Classifier(LightningModule):
         loss = self.model.loss(share.batch, share.targets)
         (total,) = self._summed_over_ranks(loss.item() * share.count)
         progress.loss_sum += self._finite(total, "training")
+        # DDP and accumulation average over equal parts, so each part is weighed by its share of the rows.
+        accumulate = self.settings.accumulate
+        weight = (
+            share.count
+            * self.seat.ranks
+            * accumulate
+            / self.data.train_batches.rows_in_step(progress.batch, accumulate)
+        )
         progress.batch += 1
-        # DDP averages over ranks, so each weighs its loss by its share of the rows.
-        return loss if self.seat.ranks == 1 else loss * (share.count * self.seat.ranks / share.total)
+        return loss if weight == 1 else loss * weight
 
     def on_train_epoch_end(self) -> None:
         # Validating here spares the set-up of Lightning's own loop, which costs more than HGAT's pass.
