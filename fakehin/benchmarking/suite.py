@@ -72,7 +72,7 @@ class Suite(Options):
     def splits(self) -> list[SplitConfig]:
         """Each ratio's folds, or the one split that has none."""
         asked = Config.parse(self.shared).split
-        ratios = sorted(set(self.train_ratios)) or [asked.train_ratio]
+        ratios: list[float | None] = [*sorted(set(self.train_ratios))] or [asked.train_ratio]
         folds = [asked.fold] if self._has_no_folds or asked.fold is not None else range(FOLDS)
         return [asked.model_copy(update={"train_ratio": r, "fold": fold}) for r in ratios for fold in folds]
 

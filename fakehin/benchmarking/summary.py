@@ -27,7 +27,7 @@ def summarize(plan: Plan, store: Store, errors: Mapping[str, str]) -> list[Row]:
 
 def _row(entry: Entry, store: Store, errors: Mapping[str, str]) -> Row:
     """A model that missed a run has no means, which would not be of the same folds as the others'."""
-    runs = [
+    runs: list[dict[str, Any]] = [
         {"fold": order.config.split.fold, "seed": order.config.seed, "key": order.key} | facts
         for order in entry.orders
         if (facts := store.facts(order.key))

@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import cache
 from pathlib import Path
@@ -50,7 +50,7 @@ def _sources(plan: Plan, orders: list[Order]) -> list[registry.Source]:
     return [registry.find(kind, name) for kind, name in used]
 
 
-def carry_out(plan: Plan, folds: list[list[Order]], workers: int) -> Iterator[tuple[Order, Result]]:
+def carry_out(plan: Plan, folds: list[list[Order]], workers: int) -> Generator[tuple[Order, Result], None, None]:
     """Each order with its result, as it comes."""
     if workers > 1:
         yield from _in_workers(folds, [_Worker(plan.suite.threads) for _ in range(workers)])
