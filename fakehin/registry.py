@@ -105,7 +105,8 @@ def find(kind: Kind, name: str) -> Source:
         raise unknown(spoken(kind), name, names(kind))
     if len(found) > 1:
         homes = " and ".join(source.home for source in found)
-        raise UserError(f"The {spoken(kind)} {name!r} is offered by {homes}. Uninstall or rename one.")
+        drop = "leave out its --plugin" if any(source.file for source in found) else "uninstall it"
+        raise UserError(f"The {spoken(kind)} {name!r} is offered by {homes}. Rename one, or {drop}.")
     return found[0]
 
 

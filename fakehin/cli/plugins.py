@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 from typer import Argument, Option
 
 from fakehin import console
 from fakehin.cli import flags
-from fakehin.cli.output import print_json, print_table, stdout
+from fakehin.cli.output import print_json, stdout
 
 app = typer.Typer(no_args_is_help=True, help="List, create and check plugins.")
 
@@ -107,41 +109,43 @@ def _prepare(files: list[Path] | None, kind: str | None) -> Any:
 
 
 def _print_catalogue(entries: list[dict[str, Any]]) -> None:
-    header = ["kind", "name", "distribution", "version", "summary"]
-    rows = [
-        [
-            *(entry[key] for key in header[:-1]),
-            _failure(entry["problem"]) if entry["problem"] else entry["summary"],
-        ]
-        for entry in entries
-    ]
-    print_table("Plugins", header, rows, left=len(header))
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for entry in entries:
+        groups.setdefault(f"{entry['kind']}s from {_home(entry)}", []).append(entry)
+    for title, group in groups.items():
+        table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        for entry in group:
+            summary = _text(entry["problem"], "red") if entry["problem"] else _text(entry["summary"])
+            table.add_row(_text(f"  {entry['name']}", "cyan"), summary)
+        stdout.print(_text(title, "bold"), table, "", sep="\n")
     console.note("`fakehin plugins list NAME` shows one plugin's options.")
 
 
 def _print_details(entry: dict[str, Any]) -> None:
-    title = f"{entry['name']}: a {entry['kind']} from {entry['distribution']} {entry['version']}"
-    stdout.print(
-        Text(console.printable(title), "bold"), console.printable(entry["description"]), "", sep="\n"
-    )
-    rows = [
-        [o["key"], "required" if o["required"] else json.dumps(o["default"]), o["type"], o["description"]]
-        for o in entry["options"]
-    ]
-    if rows:
-        print_table("Options, for --set or YAML", ["key", "default", "type", "meaning"], rows, left=4)
-    else:
-        stdout.print("It has no options.\n")
+    stdout.print(_text(f"{entry['name']}: a {entry['kind']} from {_home(entry)}", "bold"))
+    stdout.print(_text(entry["description"]), end="\n\n", soft_wrap=True)
+    stdout.print("Options, for --set or YAML:" if entry["options"] else "It has no options.")
+    for option in entry["options"]:
+        default = " (required)" if option["required"] else f" = {json.dumps(option['default'])}"
+        stdout.print(
+            _text(f"  {option['key']}", "cyan") + _text(default) + _text(f"  [{option['type']}]", "dim")
+        )
+        if option["description"]:
+            stdout.print(Padding.indent(_text(option["description"]), 6))
+    stdout.print()
 
 
 def _print_result(check: str, problem: str | None) -> None:
-    line = (
-        Text.assemble(("passed", "green"), f"  {check}") if problem is None else _failure(f"FAILED  {check}")
+    stdout.print(
+        _text("passed", "green") if problem is None else _text("FAILED", "red"), _text(check), sep="  "
     )
-    stdout.print(line)
     if problem is not None:
-        stdout.print(console.printable(f"        {problem}"), soft_wrap=True)
+        stdout.print(_text(f"        {problem}"), soft_wrap=True)
 
 
-def _failure(text: str) -> Text:
-    return Text(console.printable(text), style="red")
+def _home(entry: dict[str, Any]) -> str:
+    return f"{entry['distribution']} {entry['version']}".strip()
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(console.printable(text), style)

@@ -15,7 +15,7 @@ from fakehin.graph.schema import FeatureKind
 from fakehin.member import Member
 from fakehin.testing.gradients import check_gradients
 from fakehin.testing.learners import LearnerTrial
-from fakehin.testing.trial import Outputs, expect, expect_same
+from fakehin.testing.trial import Outputs, expect, expect_picklable, expect_same
 
 _WIDTH = 5
 
@@ -89,4 +89,4 @@ class FeaturizerTrial(LearnerTrial):
         self.expect_finite(self.score(sample.awkward()[:1], member), "an article with no nodes")
 
     def several_devices(self) -> None:
-        self.expect_picklable()
+        expect_picklable((self._featurizer, self._featurizer.projection(_WIDTH)))

@@ -1,6 +1,5 @@
 """The checks of the plugins that learn from training articles: models, featurizers and node types."""
 
-import pickle
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -118,13 +117,6 @@ class LearnerTrial(Trial):
             self.expect_finite(together, cases)
             alone = [self.score([row], member)[0] for row in rows]
             self.expect_finite(alone, cases)
-
-    def expect_picklable(self) -> None:
-        """Training on several devices sends the model, featurizers and all, to each worker."""
-        try:
-            pickle.dumps(self.learned.member.model)
-        except (pickle.PicklingError, AttributeError, TypeError) as error:
-            expect(False, f"With --devices, workers get it by pickle, which fails: {error}")
 
     def expect_finite(self, outputs: Any, of: str) -> None:
         if isinstance(outputs, list | tuple):

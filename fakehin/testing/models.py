@@ -11,9 +11,10 @@ from fakehin.errors import UserError
 from fakehin.graph.batch import Batch, Targets
 from fakehin.graph.hin import LabelledGraph, NewsHIN
 from fakehin.member import Member
+from fakehin.models.base import Model
 from fakehin.testing.gradients import check_gradients
 from fakehin.testing.learners import LearnerTrial
-from fakehin.testing.trial import Outputs, expect, expect_same
+from fakehin.testing.trial import Outputs, expect, expect_picklable, expect_same
 from fakehin.training.experiment import Fold
 
 _STEPS = 3
@@ -48,6 +49,13 @@ class ModelTrial(LearnerTrial):
                 model.eval().freeze(fold.train)
         return member
 
+    def _before_steps(self) -> Model:
+        """A new model, as it stands when gradient descent begins."""
+        fold, member = self.learned
+        model = super().member(member.config, fold).model
+        model.fit(fold.train, fold.val)
+        return model
+
     def shapes(self) -> None:
         self._expect_shapes(self.learned.member, Records.of(self.rows))
         self._expect_shapes(self.learned.member, Records.of(self.rows[:1]))
@@ -75,8 +83,7 @@ class ModelTrial(LearnerTrial):
         if self.plugin.one_shot:
             return
         fold, member = self.learned
-        model = super().member(member.config, fold).model  # a new one, as training mode may change buffers
-        model.fit(fold.train, fold.val)
+        model = self._before_steps()
         expect(
             any(parameter.requires_grad for parameter in model.parameters()),
             "The model has no parameters to train. If `fit` does all the learning, set one_shot = True.",
@@ -107,7 +114,7 @@ class ModelTrial(LearnerTrial):
 
     def several_devices(self) -> None:
         if not self.plugin.one_shot:
-            self.expect_picklable()
+            expect_picklable(self._before_steps())
 
 
 def _first_batch(train: LabelledGraph, config: Config) -> tuple[Batch, Targets]:

@@ -1,6 +1,7 @@
 """What the checks of every kind of plugin share."""
 
 import io
+import pickle
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -42,6 +43,13 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, np.ndarray) and one.dtype.kind == "f":
         return one.shape == other.shape and np.allclose(one, other, rtol=1e-4, atol=1e-5, equal_nan=True)
     return np.array_equal(one, other) if isinstance(one, np.ndarray) else one == other
+
+
+def expect_picklable(part: object) -> None:
+    try:
+        pickle.dumps(part)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        expect(False, f"With --devices, each worker gets it by pickle, and that fails: {error}")
 
 
 def stored(state: State) -> State:
