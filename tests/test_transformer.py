@@ -122,6 +122,16 @@ def test_other_families_of_network(family, tmp_path):
     restored(featurizer).projection(3).load_state_dict(featurizer.projection(3).state_dict())
 
 
+def test_gradients_match_transformers(albert):
+    from transformers import AutoModel
+
+    featurizer, plain = fitted(albert, fine_tune=True), AutoModel.from_pretrained(albert)
+    encoder, tokens = featurizer.encoder("pooler"), torch.tensor(featurizer.transform(MIXED)).long()
+    encoder(tokens).mean().backward()
+    plain(tokens.clamp(min=0), attention_mask=tokens >= 0).pooler_output.mean().backward()
+    torch.testing.assert_close(*([w.grad for w in each.parameters()] for each in (encoder, plain)))
+
+
 def test_long_texts_are_cut_as_asked(albert):
     def cut(count, **options):
         return tokens_of(fitted(albert, fine_tune=True, max_length=8, **options), " ".join(WORDS[:count]))

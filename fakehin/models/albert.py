@@ -23,16 +23,16 @@ class AlbertClassifier(Model):
     accepts = ("tokens",)
     featurized = "articles"
     defaults = {
-        "featurizer": {
-            "name": "albert",
-            "fine_tune": True,
-            "lr": None,
-            "max_length": 512,
-            "lowercase": True,
-            "strip_punctuation": True,
-            "strip_digits": True,
-        },
+        "featurizer": "albert",
         "train": {"batch_size": 16, "lr": 1e-5, "warmup_steps": 100, "weight_decay": 0.0},
+    }
+    featurizer_defaults = {
+        "fine_tune": True,
+        "lr": None,
+        "max_length": 512,
+        "lowercase": True,
+        "strip_punctuation": True,
+        "strip_digits": True,
     }
 
     class Options(plugin.Options):

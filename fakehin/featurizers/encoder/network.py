@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from fakehin.errors import UserError
+from fakehin.featurizers.encoder.linear import use_onednn
 from fakehin.featurizers.encoder.recipe import Pooling
 from fakehin.graph.hin import PADDING
 
-TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 32_768}  # a CPU is fastest while a layer's output fits its cache
+TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 16_384}  # a CPU gains nothing from more, and pads more
 
 
 def by_length(lengths: Tensor, device: torch.device) -> Iterator[tuple[Tensor, int]]:
@@ -34,6 +35,7 @@ class Encoder(nn.Module):
             raise UserError("This encoder has no pretrained pooler. Choose another pooling, such as cls.")
         if pooling == "last_three" and network.config.num_hidden_layers < 3:
             raise UserError("This encoder has fewer than three layers. Choose another pooling, such as cls.")
+        use_onednn(network)
         self.network, self.pooling, self.window = network, pooling, window
         self.dim = network.config.hidden_size * (3 if pooling == "last_three" else 1)
         self.padding = network.config.pad_token_id or 0
