@@ -24,11 +24,11 @@ class NetworkEmbedding(Shallow):
     """
 
     featurized = "none"
+    usual_c = 3.0
 
     class Options(Shallow.Options):
         width: Annotated[int, Field(ge=2, le=4096), Tune(16, 256, log=True)] = 128
-        negatives: int = Field(5, ge=1, le=100)
-        """Negative samples for each pair of nodes."""
+        """The width of a node's embedding."""
 
     def __init__(self, schema: Schema, options: Any = None) -> None:
         super().__init__(schema, options)

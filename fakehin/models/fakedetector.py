@@ -98,7 +98,10 @@ class NodeKind(nn.Module):
 class FakeDetector(Model):
     """A reconstruction of FakeDetector: word counts and a GRU, diffused through gated units."""
 
-    defaults = {"featurizer": {"name": "words", "max_terms": 5000, "max_tokens": 1000}}
+    defaults = {
+        "featurizer": {"name": "words", "max_terms": 5000, "max_tokens": 1000},
+        "train": {"weight_decay": 0.002},
+    }
 
     class Options(plugin.Options):
         width: Annotated[int, Field(ge=1, le=1024), Tune(8, 32, log=True)] = 12
@@ -166,7 +169,7 @@ class FakeDetector(Model):
         return recall(kind.frozen, batch.known[kind.name], kind.unit(kind.features(batch)).T).T
 
     def _classify(self, batch: Batch, own: Tensor, nodes: Sequence[Tensor]) -> Tensor:
-        """The unit has two inputs: the first type's mean state, such as the creator's, and all the others'."""
+        """The unit's inputs are the mean states of the first type, such as creators, and of the others."""
         types = self.schema.node_types
         inputs = [
             (_mean_of_nodes(batch, types[part]) @ torch.cat(list(nodes[part]), dim=1).T).T

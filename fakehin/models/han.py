@@ -35,7 +35,7 @@ class HAN(Model):
     class Options(AttentionOptions):
         semantic_width: int = Field(8, ge=1, le=4096)
         """The width of attention over meta-paths."""
-        neighbours: Annotated[int, Field(ge=1, le=10_000), Tune(2, 32, log=True)] = 8
+        neighbours: Annotated[int, Field(ge=1, le=10_000), Tune(1, 32, log=True)] = 4
         """The most articles that one node leads to."""
 
     def __init__(self, schema: Schema, options: Any = None) -> None:

@@ -24,6 +24,8 @@ class LINE(NetworkEmbedding):
     class Options(NetworkEmbedding.Options):
         samples: Annotated[int, Field(ge=1, le=10_000), Tune(10, 200, log=True)] = 40
         """How often each link is drawn in each direction, on average."""
+        negatives: int = Field(5, ge=1, le=100)
+        """Negative samples for each link."""
 
     def embed(self, adjacency: scipy.sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
         options = self.options
