@@ -12,7 +12,8 @@ _TOKEN = re.compile(r"(?:[A-Z]\.)+|\w+(?:[-'\u2019&]\w+)*|\S")
 _POSSESSIVE = re.compile("['\u2019]s$")
 _OPENERS = set('.!?:"\u201c¿¡')
 _JOINERS = {"of", "for", "de", "del", "van", "von", "bin", "&"}
-_TITLES = {"president", "senator", "sen", "governor", "gov", "rep", "mayor", "mr", "mrs", "ms", "dr", "i"}
+_TITLES = {"president", "senator", "sen", "governor", "gov", "rep", "mayor", "mr", "mrs", "ms", "dr", "no"}
+_PRONOUN = re.compile("I['\u2019]?(m|ve|d|ll)?")
 
 
 class Entities(plugins.NodeType):
@@ -29,7 +30,7 @@ class Entities(plugins.NodeType):
         min_articles: int = Field(2, ge=1)
         """Keep the names that this many training articles mention."""
         surnames: bool = True
-        """Read a lone surname as the one full name that ends in it."""
+        """Read a lone surname as the full name that it usually ends."""
 
     def fit(self, records: plugins.Records) -> None:
         texts = [record.text for record in records]
@@ -37,10 +38,10 @@ class Entities(plugins.NodeType):
         inner = Counter(word for text in texts for word, opens in _words(text) if not opens)
         self.proper = {word for word, count in inner.items() if count > inner[word.lower()]}
         mentions = Counter(name for text in texts for name in set(self._names(text)))
-        common = [name for name, count in mentions.items() if count >= self.options.min_articles]
+        common = {name: count for name, count in mentions.items() if count >= self.options.min_articles}
         self.nodes_by_name = {name: name for name in common}
         if self.options.surnames:
-            self.nodes_by_name |= self._full_names(common)
+            self.nodes_by_name |= _full_names(common)
 
     def nodes(self, record: plugins.Record) -> list[str]:
         return [self.nodes_by_name[name] for name in self._names(record.text) if name in self.nodes_by_name]
@@ -54,7 +55,7 @@ class Entities(plugins.NodeType):
     def _names(self, text: str) -> Iterator[str]:
         run: list[str] = []
         for word, opens in [*_words(text), (".", False)]:
-            capital = word[0].isupper() and word.lower() not in _TITLES
+            capital = word[0].isupper() and word.lower() not in _TITLES and not _PRONOUN.fullmatch(word)
             if (capital and (not opens or word in self.proper)) or (run and word in _JOINERS):
                 run.append(word)
                 continue
@@ -64,12 +65,20 @@ class Entities(plugins.NodeType):
                 yield " ".join(run)
             run = []
 
-    def _full_names(self, names: list[str]) -> dict[str, str]:
-        by_surname = defaultdict(list)
-        for name in names:
-            if len(words := name.split()) == 2 and words[1] in self.proper:
-                by_surname[words[1]].append(name)
-        return {surname: full[0] for surname, full in by_surname.items() if len(full) == 1}
+
+def _full_names(mentions: dict[str, int]) -> dict[str, str]:
+    """Each surname that nearly always means one person."""
+    by_surname: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, count in mentions.items():
+        if len(words := name.split()) == 2:
+            by_surname[words[1]][name] = count
+    found = {}
+    for surname, names in by_surname.items():
+        [(name, count)] = names.most_common(1)
+        # A word that mostly stands alone is a name of its own: Florida is not short for South Florida.
+        if count >= 0.8 * names.total() and count >= mentions.get(surname, 0) / 3:
+            found[surname] = name
+    return found
 
 
 def _words(text: str) -> Iterator[tuple[str, bool]]:

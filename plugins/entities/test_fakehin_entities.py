@@ -8,6 +8,8 @@ TRAINING = [
     "The memo says that Sen. Mara Quill's office misled the Department of Roads for years.",
     "Nobody at NORCO says so, and nor does Tobin Bram.",
     "Taxes paid by NORCO fell.",
+    *["I've been to South Wendale."] * 2,
+    *["I've been to Wendale."] * 7,
 ]
 
 
@@ -26,6 +28,7 @@ def names(text, **options):
         ),
         ("NORCO denies it. Taxes rose.", ["NORCO"]),
         ("Quill denies it.", ["Mara Quill"]),
+        ("So I've left Wendale.", ["Wendale"]),
         ("Only one article names Tobin Bram.", []),
     ],
 )

@@ -18,7 +18,7 @@ class HGT(plugins.Model):
     """
 
     api_version = 1
-    defaults = {"train": {"lr": 0.005}}
+    defaults = {"train": {"patience": 30}}
 
     class Options(plugins.Options):
         width: Annotated[int, Field(ge=1), plugins.Tune(4, 32, log=True)] = 8
@@ -27,7 +27,7 @@ class HGT(plugins.Model):
         """How many attention heads each layer has."""
         layers: int = Field(1, ge=1)
         """How many times an article attends to its nodes."""
-        dropout: Annotated[float, Field(ge=0, lt=1), plugins.Tune(0.0, 0.7)] = 0.4
+        dropout: Annotated[float, Field(ge=0, lt=1), plugins.Tune(0.0, 0.7)] = 0.6
         """The share of each node's state that is dropped in training."""
 
     def __init__(self, schema: plugins.Schema, options: Options | None = None) -> None:
