@@ -2,7 +2,6 @@ import polars as pl
 import pydantic
 import scipy.sparse
 
-from fakehin import plugin
 from fakehin.featurizers import terms
 from fakehin.featurizers.tfidf import Tfidf
 

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from fakehin.models.ops import cross_entropy
 
 ATTENTION_PRIOR = 0.5
-READOUT_PRIOR = 1.0
+GAIN_PRIOR = 0.7
+READOUT_PRIOR = 0.3
 """The standard deviations of the parameters' priors."""
 _MOST_STEPS = 60
 
@@ -27,12 +28,13 @@ class Fusion(nn.Module):
         self.codes: Tensor = nn.Buffer(torch.zeros(labels, width))
         self.shares: Tensor = nn.Buffer(torch.full((labels,), 1 / labels))
         self.attend = nn.Parameter(torch.zeros(sources, 2 * width + 1))
+        self.gains = nn.Parameter(torch.zeros(width))
         self.read = nn.Parameter(torch.zeros(labels, width + 1))
 
     @property
     def readout(self) -> Tensor:
         """[L, K]."""
-        return self.codes + self.read[:, :-1]
+        return self.codes * self.gains.exp() + self.read[:, :-1]
 
     def encode(self, labels: Tensor) -> Tensor:
         """Set the labels' codes from the training labels, and give each of those its own: [N, K], centred.
@@ -68,7 +70,9 @@ class Fusion(nn.Module):
             prior = (self.attend / ATTENTION_PRIOR).square().sum() + (
                 self.read / READOUT_PRIOR
             ).square().sum()
-            loss = cross_entropy(self(messages).T, labels) + prior / 2 / len(labels)
+            loss = cross_entropy(self(messages).T, labels) + (
+                prior + (self.gains / GAIN_PRIOR).square().sum()
+            ) / 2 / len(labels)
             return loss.item(), nn.utils.parameters_to_vector(torch.autograd.grad(loss, learned)).double()
 
         start = nn.utils.parameters_to_vector(learned).detach().double()

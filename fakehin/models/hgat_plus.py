@@ -142,7 +142,8 @@ class HGATPlus(Model):
     def _pull(self, messages: Tensor) -> Tensor:
         """How far messages, [..., K, N], draw the classes' logits apart."""
         mix = nn.functional.normalize(self.membership * self.fusion.shares, p=1)
-        return (mix @ self.fusion.readout @ messages).std(-2) + 1e-9
+        readout = mix @ self.fusion.readout
+        return ((readout - readout.mean(0)) @ messages).square().sum(-2).sqrt() + 1e-9
 
 
 def _shuffled_places(graph: NewsHIN) -> np.ndarray:

@@ -13,7 +13,7 @@ from fakehin.graph.hin import Matrix
 from fakehin.graph.sparse import SparseMatrix
 from fakehin.models.shallow import as_matrix
 
-COMMONEST = 300
+COMMONEST = 1000
 """A term in more of the remembered articles than this is skipped, which bounds the work for an article."""
 _PART_ROWS = 512
 
@@ -83,7 +83,7 @@ class DensePrecedents(Precedents):
         self.centre: Tensor = nn.Buffer(torch.zeros(0))
 
     def remember(self, features: Matrix) -> None:
-        self.centre = torch.as_tensor(features).mean(0)
+        self.centre = torch.as_tensor(features).sum(0) / max(len(features), 1)
         self.vectors = self._directions(features)
 
     def weights(self, features: Matrix) -> Features:

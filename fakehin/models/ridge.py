@@ -15,11 +15,11 @@ from fakehin.graph.batch import Features
 from fakehin.graph.hin import Matrix
 from fakehin.graph.sparse import SparseMatrix
 
-TOLERANCE = 0.005
+TOLERANCE = 0.01
 MOST_STEPS = 300
-ROUNDS = 6
+ROUNDS = 4
 PROBES = 7
-USUAL_VARIANCE = 0.1
+USUAL_VARIANCE = 0.03
 """What a block explains, as a multiple of the noise, before the data has had its say."""
 PRIOR_WEIGHT = 0.5
 STRIDE = 1.5

@@ -1,0 +1,71 @@
+"""The ridge solver against scikit-learn, and its variances against the exact marginal likelihood."""
+
+import numpy as np
+import pytest
+import scipy.optimize
+import scipy.sparse
+import sklearn.linear_model
+import torch
+
+from fakehin.models import ridge
+from fakehin.models.ridge import Block, Ridge
+
+
+def matrices(rng, rows):
+    sparse = scipy.sparse.random_array((rows, 40), density=0.1, rng=rng, dtype=np.float32, format="csr")
+    return [sparse, (3 + rng.normal(size=(rows, 8))).astype(np.float32)]
+
+
+def regression(blocks):
+    return Ridge([Block(matrix, np.ones(matrix.shape[0])) for matrix in blocks])
+
+
+def standardized(matrix):
+    dense = matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
+    centred = dense - dense.mean(0)
+    return centred / np.sqrt(((centred**2).sum() + 1e-3 * (dense**2).sum()) / len(dense))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_it_solves_what_scikit_learn_does_and_never_reads_rows_left_out(seed, monkeypatch):
+    monkeypatch.setattr(ridge, "TOLERANCE", 1e-6)
+    rng = np.random.default_rng(seed)
+    blocks, targets = matrices(rng, 60), rng.normal(size=(60, 2)).astype(np.float32)
+    variances, used = rng.uniform(0.05, 2, (2, 2)).astype(np.float32), rng.random(60) < 0.8
+    problem, mask = regression(blocks), torch.tensor(used).float()[:, None]
+    weights = problem.solve(torch.tensor(targets), torch.tensor(variances), mask)
+
+    for column in range(2):
+        inputs = np.hstack(
+            [standardized(m) * v**0.5 for m, v in zip(blocks, variances[:, column], strict=True)]
+        )
+        peer = sklearn.linear_model.Ridge(fit_intercept=False).fit(inputs[used], targets[used, column])
+        np.testing.assert_allclose(problem.predict(weights)[:, column], peer.predict(inputs), atol=1e-4)
+    targets[~used] = 100
+    assert torch.equal(problem.solve(torch.tensor(targets), torch.tensor(variances), mask), weights)
+
+
+@pytest.mark.parametrize("planted", [(1.0, 0.0), (0.0, 1.0), (0.5, 0.2)])
+def test_the_variances_are_nearly_the_likeliest(planted):
+    rng, rows = np.random.default_rng(0), 300
+    torch.manual_seed(0)
+    blocks = matrices(rng, rows)
+    inputs = [standardized(matrix) for matrix in blocks]
+    targets = rng.normal(size=rows)
+    targets += sum(x @ rng.normal(size=x.shape[1]) * v**0.5 for x, v in zip(inputs, planted, strict=True))
+    targets -= targets.mean()
+
+    def surprise(log_variances):
+        kernel = np.eye(rows) + sum(x @ x.T * np.exp(v) for x, v in zip(inputs, log_variances, strict=True))
+        return (rows * np.log(targets @ np.linalg.solve(kernel, targets)) + np.linalg.slogdet(kernel)[1]) / 2
+
+    chosen = regression(blocks).choose_variances(torch.tensor(targets).float()[:, None], torch.tensor([0]))
+    best = scipy.optimize.minimize(surprise, [0, 0], bounds=[(-8, 3)] * 2).fun
+    assert surprise(np.log([ridge.USUAL_VARIANCE] * 2)) > best + 10
+    assert surprise(chosen[:, 0].log().numpy()) < best + 1.5
+
+
+def test_a_row_with_no_mass_stays_at_zero_and_the_others_are_centred():
+    matrix = scipy.sparse.csr_array(np.array([[1, 0], [0, 0], [0, 1], [1, 0]], np.float32))
+    values = Block(matrix, np.array([1.0, 0, 1, 1])).times(torch.tensor([[3.0], [0.0]]))
+    np.testing.assert_allclose(values[:, 0], [1, 0, -2, 1], atol=1e-6)
