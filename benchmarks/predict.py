@@ -59,10 +59,8 @@ def main(folder, articles="1000000"):
         print(f"{name}: {statistics.median(seconds):.2f} s")
     for options in ([], ["--top", "100"], ["--rank"]):
         seconds, memory = run(*predict, large, *options)
-        name = " ".join(["predict", *options])
-        print(
-            f"{name}, {int(articles):,} rows: {seconds:.1f} s, {int(articles) / seconds:,.0f} a second, {memory:,.0f} MB"
-        )
+        name, rate = " ".join(["predict", *options]), int(articles) / seconds
+        print(f"{name}, {int(articles):,} rows: {seconds:.1f} s, {rate:,.0f} a second, {memory:,.0f} MB")
     cuts = statistics.quantiles(one_claim(checkpoint, data), n=20)
     print(f"predict_one on {data}: median {cuts[9]:.2f} ms, 95th percentile {cuts[18]:.2f} ms")
 

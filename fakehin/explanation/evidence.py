@@ -85,7 +85,8 @@ def reason(node_types: list[NodeType], words: list[Word], flags: list[str], scor
     sign, smallest = 1 if high else -1, SMALLEST_EFFECT * score * (1 - score)
     telling = [word for word in words if sign * word.effect > smallest][:2]
     causes = [(sign * kind.effect, _nodes(kind, sign)) for kind in node_types if kind.type != ARTICLE]
-    of_text = [sign * item.effect for item in (*telling, *(k for k in node_types if k.type == ARTICLE))]
+    of_text = [sign * kind.effect for kind in node_types if kind.type == ARTICLE]
+    of_text += [sign * word.effect for word in telling]
     quoted = f" ({listing(repr(word.word) for word in telling)})" if telling else ""
     chief = sorted([*causes, (max(of_text), f"the wording{quoted}")], reverse=True)[:2]
     named = [cause for effect, cause in chief if effect > smallest]

@@ -22,7 +22,7 @@ def attention(members: Sequence[Member], graphs: Sequence[NewsHIN]) -> pl.DataFr
     tables = [
         table for member, graph in zip(members, graphs, strict=True) for table in _weights(member, graph)
     ]
-    return pl.concat(tables).group_by("row", "type", "key", maintain_order=True).mean()
+    return pl.concat(tables).fill_nan(None).group_by("row", "type", "key", maintain_order=True).mean()
 
 
 def _weights(member: Member, graph: NewsHIN) -> list[pl.DataFrame]:

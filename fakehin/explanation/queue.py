@@ -85,8 +85,11 @@ def _with_texts(parts: Iterable[Records]) -> Iterator[Records]:
     for records in parts:
         texts, columns = records.articles.select("text"), records.columns
         if shown is None:
-            copies = (texts["text"].head(100).str.ends_with(column.head(100)).sum() for column in columns)
-            shown = "text" in columns or any(2 * count > min(len(texts), 100) for count in copies)
+            first = pl.lit(texts["text"].head(100))
+            shown = "text" in columns or any(
+                pl.select(first.str.ends_with(pl.lit(column)).sum() * 2 > len(column)).item()
+                for column in columns.head(100)
+            )
         yield records if shown else replace(records, columns=pl.DataFrame([*texts, *columns]))
 
 

@@ -13,10 +13,11 @@ from fakehin.explanation.explainer import FULL, Depth
 from fakehin.explanation.flags import flags
 from fakehin.predictor import Predictor
 from fakehin.training import evaluation, metrics
+from fakehin.training.intervals import counts_by_score, top_precision
 
 Rows = list[dict[str, Any]]
 
-BINS, MISTAKES, WEIGHED_ARTICLES = 10, 6, 200
+BINS, QUEUE_STEPS, MISTAKES, WEIGHED_ARTICLES = 10, 40, 6, 200
 RISKIEST, SOUNDEST = 10, 4
 _TYPES_ALONE = Depth(words=0, neighbours=1, precedents=0)
 _Z = 1.96
@@ -37,6 +38,7 @@ class Findings:
 
     scores: dict[str, Any] | None
     risks: dict[str, Rows]
+    queue: Rows = field(default_factory=list)
     reliability: Rows = field(default_factory=list)
     acquaintance: Rows = field(default_factory=list)
     weights: Rows = field(default_factory=list)
@@ -52,10 +54,15 @@ def find(predictor: Predictor, data: Choice | None) -> Findings:
     records, targets = held_out
     probabilities = predictor.probabilities(records)
     scores = metrics.full_score(predictor.task, targets, probabilities, checkpoint.provenance.class_counts)
+    if fake := predictor.task.fake_classes:
+        said, happened = probabilities[:, fake].sum(axis=1), np.isin(targets, fake)
+    else:
+        said, happened = probabilities.max(axis=1), targets == probabilities.argmax(axis=1)
     return replace(
         findings,
         scores=scores | metrics.remarks(predictor.members),
-        reliability=_reliability(predictor.task.fake_classes, targets, probabilities),
+        queue=_queue(said, happened) if fake else [],
+        reliability=_reliability(said, happened),
         acquaintance=_acquaintance(predictor, records, targets, probabilities.argmax(axis=1)),
         weights=_weights(predictor, records),
         mistakes=_mistakes(predictor, records, targets, probabilities),
@@ -85,10 +92,13 @@ def _risks(predictor: Predictor) -> dict[str, Rows]:
     return {node_type: rows for node_type, rows in risks.items() if rows}
 
 
-def _reliability(fake: list[int], targets: np.ndarray, probabilities: np.ndarray) -> Rows:
-    """Of the probability of fake or, with no such class, of the predicted class."""
-    said = probabilities[:, fake].sum(axis=1) if fake else probabilities.max(axis=1)
-    happened = np.isin(targets, fake) if fake else targets == probabilities.argmax(axis=1)
+def _queue(scores: np.ndarray, fake: np.ndarray) -> Rows:
+    """The share of fakes in ever more of the top-ranked articles."""
+    counts, steps = counts_by_score(scores, fake), range(1, QUEUE_STEPS + 1)
+    return [{"checked": n / QUEUE_STEPS, "share": top_precision(*counts, QUEUE_STEPS / n)} for n in steps]
+
+
+def _reliability(said: np.ndarray, happened: np.ndarray) -> Rows:
     table = pl.DataFrame(
         {"bin": np.minimum(said * BINS, BINS - 1).astype(int), "said": said, "share": happened}
     )
@@ -98,7 +108,8 @@ def _reliability(fake: list[int], targets: np.ndarray, probabilities: np.ndarray
 def _acquaintance(predictor: Predictor, records: Records, targets: np.ndarray, predicted: np.ndarray) -> Rows:
     """Accuracy, as `share`, by whether training saw one of the article's nodes of each type."""
     source = predictor.checkpoint.provenance
-    raised, groups = flags(source.casebook, records), {}
+    raised = flags(source.casebook, records)
+    groups: dict[str, np.ndarray] = {}
     for node_type in source.casebook.records:
         others = {name: raised[name].to_numpy() for name in (f"unknown {node_type}", f"no {node_type}")}
         groups |= {f"known {node_type}": ~np.any(list(others.values()), axis=0)} | others

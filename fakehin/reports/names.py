@@ -6,6 +6,6 @@ NAMES = {
     "recall": "recall",
     "f1": "F1",
     "roc_auc": "ROC AUC",
-    "top_precision": "precision in the top 10%",
+    "top_precision": "top-10% precision",
     "calibration_error": "calibration error",
 }

@@ -11,7 +11,6 @@ from fakehin.data.labels import Task
 RESAMPLES = 1000
 MOST_UNITS = 2000
 LEVELS = 200
-TOP_SHARE = 0.1
 
 
 class Resamples:
@@ -54,15 +53,21 @@ def intervals(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dic
     }
 
 
-def top_precision(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
-    """The share of positives in the top tenth, from counts at each score, the highest first.
+def top_precision(positive: np.ndarray, negative: np.ndarray, one_in: float = 10) -> np.ndarray:
+    """The share of positives in the top tenth, say, from counts at each score, the highest first.
 
     A tie at the cut counts in proportion, so that the order of the rows changes nothing.
     """
     rows = positive + negative
-    top = np.ceil(rows.sum(axis=0) / (1 / TOP_SHARE))
+    top = np.ceil(rows.sum(axis=0) / one_in)
     taken = np.clip(top - (rows.cumsum(axis=0) - rows), 0, rows)
     return (taken * positive / np.maximum(rows, 1)).sum(axis=0) / top
+
+
+def counts_by_score(scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positive and the negative rows at each distinct score, the highest first."""
+    levels = np.unique(-scores, return_inverse=True)[1]
+    return np.bincount(levels, positive), np.bincount(levels, ~positive)
 
 
 def _verdict_scores(

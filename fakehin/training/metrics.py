@@ -9,7 +9,7 @@ from torchmetrics.functional import classification
 
 from fakehin.data.labels import Task
 from fakehin.member import Member
-from fakehin.training.intervals import intervals, top_precision
+from fakehin.training.intervals import counts_by_score, intervals, top_precision
 
 METRICS = ("accuracy", "precision", "recall", "f1")
 CALIBRATION_BINS = 15
@@ -50,8 +50,7 @@ def probability_scores(task: Task, targets: np.ndarray, probabilities: np.ndarra
         ),
     }
     if task.name == "binary":
-        levels = np.unique(-probabilities[:, fake[0]], return_inverse=True)[1]
-        counts = (np.bincount(levels, side) for side in (targets == fake[0], targets != fake[0]))
+        counts = counts_by_score(probabilities[:, fake[0]], targets == fake[0])
         scores["top_precision"] = torch.tensor(top_precision(*counts))
     return _rounded(scores)
 
