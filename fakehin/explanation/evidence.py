@@ -99,4 +99,4 @@ def _nodes(kind: NodeType, sign: int) -> str:
     chief = max(kind.neighbours, key=lambda neighbour: sign * neighbour.effect)
     if kind.count > 1 and abs(chief.effect) < abs(kind.effect) / 4:
         return f"its {kind.count:,} {kind.type} links"
-    return f"{kind.type} {chief.name}" + (f" ({chief.record})" if chief.record else "")
+    return f"{kind.type} {chief.name} ({chief.record})" if chief.record else f"{kind.type} {chief.name!r}"
