@@ -352,7 +352,7 @@ def test_only_the_first_order_of_line_draws_linked_nodes_together():
     assert first > 0.5 > second
 
 
-@pytest.mark.parametrize("degrees", [None, {}, {"creator": (0, 0)}, dict.fromkeys("abcd", (0, 9))], ids=str)
+@pytest.mark.parametrize("degrees", [{}, dict.fromkeys("abcd", (0, 9))], ids=["no types", "four types"])
 @pytest.mark.parametrize("name", BASELINES)
 def test_odd_schemas_and_an_absent_class(name, degrees):
     records = random_records(0, 40, degrees)

@@ -10,7 +10,12 @@ import torch
 
 import fakehin
 from fakehin import registry
+from fakehin.config import Config
+from fakehin.data.loading import load_data
 from fakehin.data.synthetic import synthesize
+from fakehin.member import Member
+from fakehin.training.experiment import Experiment, FoldCache
+from fakehin.training.trainer import train
 
 BUILT_IN = [
     name for name in registry.names("model") if registry.origin("model", name)["distribution"] == "fakehin"
@@ -21,10 +26,16 @@ NODES = {"creator": "creator", "subject": "subjects"}
 ARTICLES, HELD_OUT = 200, 30
 
 
+def quick(name):
+    return {
+        "model": {"name": name, **SMALLER.get(name, {})},
+        "train": {"max_epochs": 2, "accelerator": "cpu"},
+    }
+
+
 def fit(name, path, out, **settings):
     data = {"name": "table", "path": path, "split_column": "split", "nodes": NODES}
-    model = {"name": name, **SMALLER.get(name, {})}
-    return fakehin.fit(data, model, out=out, train={"max_epochs": 2, "accelerator": "cpu"}, **settings)
+    return fakehin.fit(data, out=out, **quick(name), **settings)
 
 
 def probabilities(predictor, articles):
@@ -80,3 +91,19 @@ def test_one_shot_models_predict_without_the_libraries_that_fitted_them(table, t
         "assert not {'sklearn', 'gensim', 'empath', 'lightning'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, *(run.checkpoint for run in fitted)], check=True)
+
+
+@pytest.mark.parametrize("dataset", ["politifact", "buzzfeed", "fakenewsnet-politifact", "fakedes"])
+def test_every_model_learns_from_every_real_dataset(dataset, real_data):
+    """On a few of the rows, with the data read once, and no files written."""
+    base = {"data": dataset, "split": {"train_ratio": 0.1}}
+    data, folds = load_data(Config.layered(base).data), FoldCache()
+    for name in MODELS:
+        experiment = Experiment.plan(Config.layered(base, quick(name)), data)
+        job, new = experiment.jobs()[0], data.records.take(experiment.split.test[:8])
+        trained = train(job.config, folds.get(job, data.records, experiment.task))
+        restored = Member.from_state(trained.state(), experiment.task)
+        together = trained.logits(trained.pipeline.transform(new))
+        alone = restored.logits(restored.pipeline.transform(new.take(np.array([7]))))
+        assert together.isfinite().all(), name
+        np.testing.assert_allclose(alone.softmax(dim=1), together[7:].softmax(dim=1), atol=1e-5, err_msg=name)

@@ -54,7 +54,7 @@ class HAN(Model):
         self.seed: Tensor = nn.Buffer(torch.tensor(draw_seed()))
         self.path_weights: Tensor = nn.Buffer(torch.full((paths,), 1 / paths))
         self.article_states: Tensor = nn.Buffer(torch.zeros(schema.sizes[ARTICLE], width))
-        self.members = nn.ModuleList(
+        self.members: Any = nn.ModuleList(
             Members(schema.sizes[kind], options.neighbours) for kind in schema.node_types
         )
 
@@ -66,7 +66,7 @@ class HAN(Model):
         else:
             found = self._along(self._paths_to_training(batch), torch.cat([states, self.article_states]))
             weights = self.path_weights
-        logits = sum(
+        logits: Any = sum(
             ops.read(weight * self.classify.weight, z) for weight, z in zip(weights, found, strict=True)
         )
         return (logits + self.classify.bias[:, None]).T

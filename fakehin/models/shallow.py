@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import scipy.sparse
@@ -29,7 +29,7 @@ class Shallow(Model):
     """Logistic regression on the articles' features. Subclasses change the inputs or the estimator."""
 
     accepts = ("sparse", "dense")
-    featurized = "articles"
+    featurized: ClassVar[Literal["all", "articles", "none"]] = "articles"
     one_shot = True
     usual_c: ClassVar[float] = 0.3
     """Where the search for C starts."""
