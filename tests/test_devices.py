@@ -88,6 +88,7 @@ def test_slurm_tasks_train_every_kind_of_model(alone, tmp_path):
     first, second = map(finish, tasks)
 
     assert (first.returncode, second.returncode, second.out, second.err) == (0, 0, "", ""), first.err
+    assert "[rank" not in first.err
     assert [member.config.model.name for member in fakehin.load(tmp_path / "best.ckpt").members] == models
     assert fakehin.test(tmp_path / "best.ckpt")["confusion"] == json.loads(first.out)["confusion"]
 

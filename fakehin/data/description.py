@@ -78,17 +78,27 @@ class Description(Options):
     """A table of articles. Columns called text, label and id need no mention."""
 
     path: Path
+    """The table of articles."""
     sheet: Name | None = None
+    """The worksheet, if several have the named columns."""
     text_column: Names = []
+    """One column, or several that are joined with spaces."""
     label_column: Name | None = None
+    """The verdicts."""
     id_column: Name | None = None
+    """Without ids, articles are numbered from 1."""
     date_column: Name | None = None
+    """Dates, for a split by time."""
     date_order: DateOrder | None = None
+    """For dates such as 01/02/2024, if none shows which comes first."""
     split_column: Name | None = None
+    """Your own split: train, val and test."""
     nodes: dict[Name, NodeSource] = Field(default_factory=dict)
+    """For each node type, its column, or its separator, profiles and link table."""
     fake_labels: Names = []
     real_labels: Names = []
     ignore_labels: Names = []
+    """Labels whose rows are left out."""
     merge_labels: dict[Name, Names] = Field(default_factory=dict)
     """A label, and the others that count as it."""
     scale: Names = []

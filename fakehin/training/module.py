@@ -35,6 +35,8 @@ class Classifier(LightningModule):
         super().__init__()
         self.model, self.data, self.seat, self.progress = model, data, seat, progress
         self.settings, self.seed = config.train, config.seed
+        # A batch may leave any parameter unused, so DDP must look for such. It warns if it finds none.
+        self.never_used = torch.nn.Parameter(torch.zeros(1))
 
     def configure_optimizers(self) -> Any:
         settings, progress = self.settings, self.progress
