@@ -301,6 +301,7 @@ def test_shared_model_options_reach_the_models_that_have_them():
     [
         (("--model", "hgta"), "Did you mean 'hgat'"),
         (("--model", "hgat", "--set", "model.widht=3"), "Did you mean 'width'"),
+        (("--set", "model={name: hgat, widht: 3}"), "Did you mean 'width'"),
         (("--set", "train_ratio=[0.2]"), "Did you mean 'train_ratios'"),
         (("--set", "models.mine.train.lr=1"), "needs a model"),
         (("--set", "models.svm.task=binary"), "Choose from: model, featurizer"),

@@ -12,7 +12,7 @@ from fakehin.config import FOLDS, Choice, Config, Settings, SplitConfig, merge
 from fakehin.data.loading import names_a_file
 from fakehin.errors import UserError, unknown
 from fakehin.plugin import Options
-from fakehin.training.settle import DEFAULT_MODEL, MEMBER_KEYS
+from fakehin.training.settle import DEFAULT_MODEL, MEMBER_KEYS, check_names
 
 DEFAULT_MODELS = ("majority", "svm", "linear", "hgat", DEFAULT_MODEL)
 DEFAULT_SEEDS = 5
@@ -41,12 +41,7 @@ class Suite(Options):
         """`overrides` lie over `config`. `data` and `models`, one or several, replace those that it lists."""
         config, overrides = merge(config), merge(overrides)
         datasets = _datasets(config.pop("data", None), overrides.pop("data", None), data)
-        variants = _variants(config.pop("models", None))
-        if isinstance(overrides.get("models"), list | str):
-            listed = overrides.pop("models")
-            models = models or listed
-        for name, changes in _variants(overrides.pop("models", None)).items():
-            variants[name] = merge(variants.get(name, {}), changes)
+        listed = config.pop("models", None), overrides.pop("models", None)
         shared = merge(config, overrides)
         own_keys = [key for key in cls.model_fields if key != "shared"]
         if strangers := [key for key in shared if key not in (*own_keys, *Config.model_fields)]:
@@ -56,14 +51,8 @@ class Suite(Options):
             own["train_ratios"] = _listed(own["train_ratios"])
         model = Config.parse(shared).model
         shared.pop("model", None)
-        chosen = _variants(models) or variants or _variants(model.name or DEFAULT_MODELS)
-        for name, changes in chosen.items():
-            if not (changes or variants.get(name) or registry.matches("model", name)):
-                raise unknown(
-                    "model", name, sorted({*registry.names("model"), *filter(variants.get, variants)})
-                )
-        named = {name: merge(variants.get(name, {}), changes) for name, changes in chosen.items()}
-        return cls.parse(own | {"data": datasets, "models": _with_models(named, model), "shared": shared})
+        variants = _with_models(_choose(*listed, models, model.name or DEFAULT_MODELS), model)
+        return cls.parse(own | {"data": datasets, "models": variants, "shared": shared})
 
     def config(self, model: str) -> Config:
         """What one model asks for, on any data."""
@@ -111,6 +100,20 @@ def _datasets(configured: Any, override: Any, chosen: Any) -> list[Choice]:
     ]
 
 
+def _choose(configured: Any, override: Any, chosen: Any, default: Any) -> dict[str, Settings]:
+    """The variants to run. An override that is a mapping changes the config's, and a list picks among them."""
+    if not isinstance(override, Mapping):
+        override, chosen = None, chosen or override
+    known = _variants(configured)
+    known |= {name: merge(known.get(name, {}), changes) for name, changes in _variants(override).items()}
+    picked = _variants(chosen) or known or _variants(default)
+    variants = {name: merge(known.get(name, {}), changes) for name, changes in picked.items()}
+    for name, settings in variants.items():
+        if not (settings or registry.matches("model", name)):
+            raise unknown("model", name, sorted({*registry.names("model"), *filter(known.get, known)}))
+    return variants
+
+
 def _variants(listed: Any) -> dict[str, Settings]:
     """Names, and mappings from a name to its settings, as one mapping."""
     variants: dict[str, Settings] = {}
@@ -131,6 +134,7 @@ def _variants(listed: Any) -> dict[str, Settings]:
 
 def _with_models(variants: Mapping[str, Settings], shared: Choice) -> dict[str, Settings]:
     """Name each variant's model, and give it those of the shared model options that it has."""
+    check_names(Config(model=shared))
     complete, declared = {}, set()
     for name, settings in variants.items():
         own = Config.parse(settings).model

@@ -29,6 +29,8 @@ MOST_BY_DEFAULT = 4
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
+# Otherwise glibc hands large tensors back after each epoch, which costs GCN a quarter of its time.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 _DIED = Failure("Its process died. If memory ran out, use fewer --workers.")
 
 Result = Finished | Failure
@@ -50,7 +52,9 @@ def _sources(plan: Plan, orders: list[Order]) -> list[registry.Source]:
     return [registry.find(kind, name) for kind, name in used]
 
 
-def carry_out(plan: Plan, folds: list[list[Order]], workers: int) -> Generator[tuple[Order, Result], None, None]:
+def carry_out(
+    plan: Plan, folds: list[list[Order]], workers: int
+) -> Generator[tuple[Order, Result], None, None]:
     """Each order with its result, as it comes."""
     if workers > 1:
         yield from _in_workers(folds, [_Worker(plan.suite.threads) for _ in range(workers)])
@@ -77,7 +81,7 @@ class _Worker:
             max_workers=1,
             initializer=_settle_in,
             initargs=(os.getpid(), registry.loaded_files()),
-            env=dict.fromkeys(_THREAD_LIMITS, str(self.threads)),
+            env=dict.fromkeys(_THREAD_LIMITS, str(self.threads)) | _KEEP_MEMORY,
         )
 
 
