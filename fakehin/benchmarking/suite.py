@@ -101,7 +101,7 @@ def _datasets(configured: Any, override: Any, chosen: Any) -> list[Choice]:
 
 
 def _choose(configured: Any, override: Any, chosen: Any, default: Any) -> dict[str, Settings]:
-    """The variants to run. An override that is a mapping changes the config's, and a list picks among them."""
+    """The variants to run. A mapping as `override` changes the config's, and a list picks among them."""
     if not isinstance(override, Mapping):
         override, chosen = None, chosen or override
     known = _variants(configured)
