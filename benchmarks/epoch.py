@@ -47,25 +47,28 @@ def peer_epoch(epochs, count=EPOCHS, warm_up=WARM_UP):
     return mean_gap(ticks, warm_up), losses[-1]
 
 
-def main(data="politifact"):
-    config = Config.layered(
-        {"data": data, "model": "hgat", "train": {"max_epochs": EPOCHS, "patience": EPOCHS}}
-    )
+def race(model, data, peer, prepare, epochs=EPOCHS, warm_up=WARM_UP, rounds=ROUNDS):
+    """`peer(graph, classes)` is the PyG model, and `prepare(training part, part)` makes its graphs."""
+    train = {"max_epochs": epochs, "patience": epochs, "accelerator": "cpu"}
+    config = Config.layered({"data": data, "model": model, "train": train})
     experiment, folds = Experiment.plan(config, load_data(config.data)), FoldCache()
     fold = folds.get(experiment.jobs()[0], experiment.data.records, experiment.task)
-    train, val = (PygGraph(part.graph.batch(), part.targets.classes) for part in (fold.train, fold.val))
+    graphs = [prepare(fold.train, fold.train)], [prepare(fold.train, fold.val)]
     ratios = []
-    for _ in range(ROUNDS):  # in turns, so that a busy moment slows both
-        ours, our_loss = our_epoch(experiment, folds)
-        theirs, their_loss = peer_epoch(
-            bare_epochs(PygHGAT(train, len(experiment.task.classes)), [train], [val])
-        )
+    for _ in range(rounds):  # in turns, so that a busy moment slows both
+        ours, our_loss = our_epoch(experiment, folds, warm_up)
+        loop = bare_epochs(peer(graphs[0][0], len(experiment.task.classes)), *graphs)
+        theirs, their_loss = peer_epoch(loop, epochs, warm_up)
         ratios.append(theirs / ours)
         print(
-            f"fakehin {ours * 1e3:6.2f} ms   PyG {theirs * 1e3:6.2f} ms   {ratios[-1]:.2f}x   "
+            f"{model}   fakehin {ours * 1e3:6.2f} ms   PyG {theirs * 1e3:6.2f} ms   {ratios[-1]:.2f}x   "
             f"(validation loss {our_loss:.3f} and {their_loss:.3f})"
         )
-    print(f"median: {statistics.median(ratios):.2f}x")
+    print(f"{model}   median: {statistics.median(ratios):.2f}x")
+
+
+def main(data="politifact"):
+    race("hgat", data, PygHGAT, lambda _, part: PygGraph(part.graph.batch(), part.targets.classes))
 
 
 if __name__ == "__main__":

@@ -6,23 +6,19 @@ rows that are scored, and the same number of meta-path neighbours.
 python benchmarks/gnn_baselines.py [MODEL]...
 """
 
-import statistics
 import sys
 from types import SimpleNamespace
 
 import numpy as np
 import scipy.sparse
 import torch
-from epoch import our_epoch, peer_epoch
-from peers import bare_epochs, csr
+from epoch import race
+from peers import csr
 from torch import nn
 from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv, HANConv
 
-from fakehin.config import Config
-from fakehin.data.loading import load_data
 from fakehin.models.inductive import in_table
-from fakehin.training.experiment import Experiment, FoldCache
 
 ROUNDS, WARM_UP = 3, 3
 EPOCHS = {"gcn": 12, "gat": 40, "han": 40}
@@ -121,27 +117,6 @@ class PygHAN(nn.Module):
 PEERS = {"gcn": (PygGCN, homogeneous), "gat": (PygGAT, homogeneous), "han": (PygHAN, meta_paths)}
 
 
-def compare(name):
-    epochs, (peer, prepare) = EPOCHS[name], PEERS[name]
-    config = Config.layered(
-        {"data": "politifact", "model": name, "train": {"max_epochs": epochs, "patience": epochs}}
-    )
-    experiment, folds = Experiment.plan(config, load_data(config.data)), FoldCache()
-    fold = folds.get(experiment.jobs()[0], experiment.data.records, experiment.task)
-    train, val = prepare(fold.train, fold.train), prepare(fold.train, fold.val)
-    ratios = []
-    for _ in range(ROUNDS):  # in turns, so that a busy moment slows both
-        ours, our_loss = our_epoch(experiment, folds, WARM_UP)
-        loop = bare_epochs(peer(train, len(experiment.task.classes)), [train], [val])
-        theirs, their_loss = peer_epoch(loop, epochs, WARM_UP)
-        ratios.append(theirs / ours)
-        print(
-            f"{name}   fakehin {ours * 1e3:6.1f} ms   PyG {theirs * 1e3:6.1f} ms   {ratios[-1]:.2f}x   "
-            f"(validation loss {our_loss:.3f} and {their_loss:.3f})"
-        )
-    print(f"{name}   median: {statistics.median(ratios):.2f}x")
-
-
 if __name__ == "__main__":
     for name in sys.argv[1:] or PEERS:
-        compare(name)
+        race(name, "politifact", *PEERS[name], EPOCHS[name], WARM_UP, ROUNDS)

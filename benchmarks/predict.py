@@ -7,24 +7,14 @@ The model is trained on LIAR if $FAKEHIN_DATA is set, and on the demo otherwise.
 
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from timing import FAKEHIN, run
+
 ROUNDS, CLAIMS = 3, 500
-FAKEHIN = [sys.executable, "-m", "fakehin"]
-
-
-def run(*command):
-    """A process's seconds and peak memory in MB. This process is kept small, as a child inherits its peak."""
-    started = time.perf_counter()
-    process = subprocess.Popen(map(str, command), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
 def one_claim(checkpoint, data):

@@ -5,7 +5,6 @@
 Each size runs in a process of its own. Memory is that process's peak by the end of the stage.
 """
 
-import os
 import resource
 import subprocess
 import sys
@@ -13,15 +12,15 @@ import tempfile
 import time
 from pathlib import Path
 
+from timing import FAKEHIN, megabytes, run
+
 SIZES = (10_000, 100_000, 1_000_000)
 NODES = {"creator": "creator", "subject": "subjects"}
-QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def report(stage, seconds, usage=None):
-    peak = (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss
-    gigabytes = peak / (2**30 if sys.platform == "darwin" else 2**20)
-    print(f"  {stage:<22}{seconds:9.3f} s {gigabytes:6.2f} GB", flush=True)
+def report(stage, seconds, memory=None):
+    memory = memory or megabytes(resource.getrusage(resource.RUSAGE_SELF))
+    print(f"  {stage:<22}{seconds:9.3f} s {memory:7,.0f} MB", flush=True)
 
 
 def timed(stage, work):
@@ -74,25 +73,20 @@ def measure(path):
 
 
 def command(stage, *arguments):
-    """Time a whole command, in a process whose own peak memory is read from the operating system."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "fakehin", *map(str, arguments)], **QUIET)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{stage} failed"
-    report(stage, time.perf_counter() - started, usage)
+    report(stage, *run(*FAKEHIN, *arguments))
 
 
 def main(*sizes):
     for size in map(int, sizes or SIZES):
         with tempfile.TemporaryDirectory() as folder:
-            path, run = Path(folder, "synthetic.csv"), Path(folder, "run")
+            path, out = Path(folder, "synthetic.csv"), Path(folder, "run")
             print(f"{size:,} articles", flush=True)
             command("`data synth`", "data", "synth", "--articles", size, "--out", path)
             subprocess.run([sys.executable, __file__, "--measure", path], check=True)
             nodes = [f"--node={node_type}={column}" for node_type, column in NODES.items()]
-            command("`fit`, CSV to scores", "fit", "--data", path, *nodes, "--model", "hgat", "--out", run)
+            command("`fit`, CSV to scores", "fit", "--data", path, *nodes, "--model", "hgat", "--out", out)
             command(
-                "`predict`, every row", "predict", "--ckpt", run / "best.ckpt", path, "--out", run / "p.csv"
+                "`predict`, every row", "predict", "--ckpt", out / "best.ckpt", path, "--out", out / "p.csv"
             )
 
 
