@@ -9,7 +9,7 @@ from fakehin.data.loading import Data
 from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError, listing, unknown
 
-DEFAULT_MODEL = "hgat"
+DEFAULT_MODEL = "hgat-plus"
 MEMBER_KEYS = ("model", "featurizer", "nodes", "train", "seed")
 
 
