@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fakehin import console, registry
-from fakehin.config import Choice, Config, Settings, TrainConfig, merge, read_yaml
+from fakehin.config import FLAG_KEYS, Choice, Config, Settings, TrainConfig, merge, read_yaml
 from fakehin.errors import UserError
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def fit(
     """Train a model, score it on held-out rows, and save it in `out` or a new folder under runs/.
 
     `data`, `model` and `settings` are keys of the config, such as `task="binary"` or `train={"lr": 0.005}`.
-    They override `config`, which is a YAML file or a mapping.
+    A flag's name serves too, as in `text_column="Claim"`. They override `config`, a YAML file or a mapping.
     """
     folder = None if out is None else Path(out)
     if resume and folder is None:
@@ -159,7 +159,8 @@ def benchmark(
 def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
     """A config file or mapping, with the overrides that are not None laid over it."""
     below = read_yaml(Path(config)) if isinstance(config, str | Path) else config or {}
-    return merge(_plain(below), {key: _plain(value) for key, value in overrides.items() if value is not None})
+    above = {FLAG_KEYS.get(key, key): value for key, value in overrides.items() if value is not None}
+    return merge(_plain(below), _plain(above))
 
 
 def _data_choice(data: Any) -> Choice | None:
@@ -172,6 +173,10 @@ def _plain(value: Any) -> Any:
         return {key: _plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(inner) for inner in value]
+    if hasattr(value, "to_dict") and not isinstance(value, type):
+        raise UserError(
+            "Labelled data comes from a file, which the run records. Save the frame as CSV or Parquet."
+        )
     if registry.kind_of(value):
         return registry.register(value)
     return str(value) if isinstance(value, Path) else value

@@ -15,6 +15,13 @@ from fakehin.plugin import Options
 Settings = dict[str, Any]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 FOLDS = 10
+FLAG_KEYS = {
+    **{name: f"data.{name}" for name in ("text_column", "label_column", "id_column", "date_column")},
+    **{name: f"data.{name}s" for name in ("node", "fake_label", "real_label", "ignore_label")},
+    **{name: f"split.{name}" for name in ("fold", "train_ratio")},
+    **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices")},
+}
+"""The keys that have a flag with a shorter name. Python's keyword arguments take that name too."""
 
 
 class Choice(Options):
@@ -112,7 +119,10 @@ class Config(Options):
     @classmethod
     def layered(cls, *layers: Mapping[str, Any]) -> Self:
         """Validate the layers, each of which overrides those before it."""
-        return cls.parse(merge(*layers))
+        settings = merge(*layers)
+        if "path" in settings:
+            raise UserError("These settings have a `path`, so they describe a table. Pass them with --data.")
+        return cls.parse(settings)
 
     def given(self) -> Settings:
         """The settings that were asked for, without the defaults."""
@@ -144,14 +154,21 @@ def _overlay(key: str, below: Any, above: Any) -> Any:
     below, above = ({short: layer} if isinstance(layer, str) else layer for layer in (below, above))
     if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
         return above
-    if below.get(short) and above.get(short, below[short]) != below[short]:
+    if key == "data" and below.get("name") == "table" and _is_table_file(above.get("name")):
+        below = {name: value for name, value in below.items() if name != "path"}  # its columns still hold
+    elif below.get(short) and above.get(short, below[short]) != below[short]:
         return dict(above)  # one plugin's options mean nothing to another
     return {**below, **{name: _overlay(name, below.get(name), value) for name, value in above.items()}}
 
 
+def _is_table_file(name: Any) -> bool:
+    return Path(str(name)).suffix.lower() not in ("", ".yaml", ".yml")
+
+
 def read_yaml(path: Path) -> Settings:
     try:
-        settings = yaml.safe_load(path.read_bytes())
+        with path.open("rb") as file:
+            settings = yaml.safe_load(file)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:

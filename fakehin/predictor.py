@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import polars as pl
 from fakehin import registry, storage
 from fakehin.checkpoint import Checkpoint
 from fakehin.data.base import Dataset
+from fakehin.data.in_memory import frame_of, written
 from fakehin.data.labels import Task
 from fakehin.data.records import Record, Records
 from fakehin.errors import UserError, unknown
@@ -22,9 +24,9 @@ from fakehin.explanation.flags import unfamiliar
 from fakehin.member import Member, choose_device
 from fakehin.voting import vote
 
-Articles = str | Path | pl.DataFrame | Records | Iterable[Record] | Iterable[Mapping[str, Any]]
-"""A file's path, a table with that file's columns (a data frame or a list of dicts), or records."""
-Nodes = Mapping[str, str | Sequence[str]]
+Articles = str | Path | pl.DataFrame | pl.LazyFrame | Records | Iterable[Any]
+"""A file's path; a table with that file's columns, as a data frame or as dicts; texts; or records."""
+Nodes = Mapping[str, str | Sequence[str] | None]
 """One claim's nodes, such as `{"creator": "Ann Lee", "subject": ["tax", "jobs"]}`."""
 
 
@@ -41,12 +43,14 @@ class Predictor:
 
     @classmethod
     def load(cls, path: str | Path, accelerator: str = "auto") -> "Predictor":
-        checkpoint = Checkpoint.load(Path(path))
+        """Open a checkpoint, or the best one in a run's folder."""
+        path = Path(path, "best.ckpt") if Path(path).is_dir() else Path(path)
+        checkpoint = Checkpoint.load(path)
         try:
             return cls(checkpoint, accelerator)
         except (KeyError, RuntimeError) as error:
             raise UserError(
-                f"{storage.damaged(Path(path))} Or a plugin has changed since it was saved: {error}"
+                f"{storage.damaged(path)} Or a plugin has changed since it was saved: {error}"
             ) from error
 
     def probabilities(self, records: Records) -> np.ndarray:
@@ -73,6 +77,8 @@ class Predictor:
         if not rank and top is None:
             yield from map(self._score, _read_ahead(self.read(articles)))
             return
+        if top is not None and top < 1:
+            raise UserError(f"`top` is how many claims to keep, so it cannot be {top}.")
         if not self.task.fake_classes:
             raise UserError("Ranking needs to know which labels mean fake. Train with --fake-label.")
         yield queue.rank(self.explainer, _read_ahead(self.read(articles)), self._score, top)
@@ -95,6 +101,8 @@ class Predictor:
 
     def claim(self, text: str, nodes: Nodes) -> Records:
         """One article, from its text and the names of its nodes."""
+        if not isinstance(text, str) or not isinstance(nodes, Mapping):
+            raise UserError('One claim is a text and a dict of its nodes, such as {"creator": "Ann Lee"}.')
         columns = {node_type: node_type for node_type in self.dataset.node_types}
         for member in self.members:
             for name, node_type in member.pipeline.node_types.items():
@@ -102,25 +110,34 @@ class Predictor:
         spelled = {name.casefold(): column for name, column in columns.items()}
         cells: dict[str, Any] = dict.fromkeys(columns.values(), "")
         for name, given in nodes.items():
-            if name.casefold() not in spelled:
+            column = spelled.get(name.casefold()) or self._type_in_column.get(name.casefold())
+            if column is None:
                 raise unknown("node type", name, columns)
-            listed = [given] if isinstance(given, str) else list(given)
-            cells[spelled[name.casefold()]] = listed if len(listed) > 1 else "".join(listed)
+            names = written(given) or ""
+            cells[column] = names if len(names) > 1 else "".join(names)
         return self.dataset.read_claim({"text": text} | cells)
 
+    @cached_property
+    def _type_in_column(self) -> dict[str, str]:
+        return {node.column.casefold(): node.node_type for node in self.dataset.layout().nodes if node.column}
+
     def read(self, articles: Articles) -> Iterator[Records]:
+        """The articles in parts, which are themselves `Articles` that need no reading again."""
         if isinstance(articles, str | Path):
             yield from self.dataset.read(Path(articles), labelled=False)
         elif isinstance(articles, Records):
             yield articles
-        else:
-            rows: Any = articles if hasattr(articles, "columns") else list(articles)
-            if isinstance(rows, list) and all(isinstance(row, Record) for row in rows):
-                yield Records.of(rows)
+        elif isinstance(articles, Iterator | Sequence):
+            rest = iter(articles)
+            first = list(islice(rest, 1))
+            if first and isinstance(first[0], Records):
+                yield from chain(first, rest)
+            elif not first or isinstance(first[0], Record):
+                yield Records.of(chain(first, rest))
             else:
-                yield self.dataset.read_frame(
-                    pl.DataFrame(rows, infer_schema_length=None, strict=False), False
-                )
+                yield self.dataset.read_frame(frame_of(chain(first, rest)), labelled=False)
+        else:
+            yield self.dataset.read_frame(frame_of(articles), labelled=False)
 
     def _score(self, records: Records) -> pl.DataFrame:
         return score_table(self.task, records.articles["id"], self.probabilities(records))

@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+import re
 import subprocess
 import sys
 
@@ -78,7 +79,7 @@ def test_output_is_tidy_and_each_run_gets_a_folder(tmp_path, cli, monkeypatch, r
     with caplog.at_level(logging.INFO):
         first, _ = cli("fit", *SMALL), cli("fit", *SMALL)
 
-    assert [line.split()[0] for line in first.err.splitlines()] == ["Training", "Saved"]
+    assert re.findall(r"(?m)^\w+", first.err) == ["Training", "Warning", "Saved"]  # of so few test rows
     assert all(word in first.out for word in ("accuracy", "majority", "Confusion"))
     assert not [record for record in caplog.records if record.name.startswith("lightning")]
     assert not [warning for warning in recwarn if warning.category is UserWarning]
@@ -133,7 +134,7 @@ def test_predict_scores_unknown_and_missing_nodes(fitted, tmp_path, cli):
         (["--task", "ternary"], "'binary' or 'multiclass'"),
         (["--split", "random"], "unseen:NODE_TYPE"),
         (["--fold", "10"], "split.fold cannot be 10"),
-        (["--text-column", "Claim"], "text_column"),
+        (["--text-column", "Claim"], "Add --data"),
         (["--resume"], "--out"),
         (["--devices", "0"], "train.devices cannot be 0"),
     ],

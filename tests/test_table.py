@@ -12,9 +12,10 @@ import pytest
 from fakehin.config import merge
 from fakehin.data import delimited, limits
 from fakehin.data.base import Dataset
+from fakehin.data.description import describe
 from fakehin.data.labels import POLITIFACT_SCALE, Labels
 from fakehin.data.records import Node, Record, Records
-from fakehin.data.table import Table, describe
+from fakehin.data.table import Table
 from fakehin.errors import UserError
 
 CONFIGS = Path(__file__).parents[1] / "configs"

@@ -33,7 +33,10 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _fakehin(
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option(
+            "--version", metavar="", callback=_print_version, is_eager=True, help="Show the version."
+        ),
     ] = False,
 ) -> None:
     """Detect fake news on a graph of articles, their creators and their subjects."""

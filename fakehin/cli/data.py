@@ -10,6 +10,7 @@ from fakehin import console
 from fakehin.cli import flags
 from fakehin.cli.datasets import print_entry, print_inspection
 from fakehin.cli.output import print_json
+from fakehin.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, help="List, download, inspect and generate datasets.")
 
@@ -55,6 +56,7 @@ def inspect(
     split: flags.Split = None,
     fold: flags.Fold = None,
     train_ratio: flags.TrainRatio = None,
+    plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
     """Count what the data holds, and look for duplicates and for columns that leak the label."""
@@ -76,5 +78,7 @@ def synth(
     """Write a table of synthetic articles, like the demo's, at any size."""
     from fakehin.data.synthetic import write_table
 
+    if out.is_file():
+        raise UserError(f"{out} exists, and may hold real data. Remove it, or choose another --out.")
     write_table(out, articles, seed)
     console.note(f"Wrote {articles:,} synthetic articles to {out}")

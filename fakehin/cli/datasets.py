@@ -55,7 +55,7 @@ def _print_labels(report: Report) -> None:
 
 
 def _print_nodes(report: Report) -> None:
-    header = ["type", "nodes", "links", "articles a node\nmedian / max", "nodes an article\nmedian / max"]
+    header = ["type", "nodes", "links", "articles\nper node", "nodes per\narticle"]
     rows = []
     for node_type, degrees in report["degrees"].items():
         spreads = (degrees[name] for name in ("articles_per_node", "nodes_per_article"))
@@ -69,7 +69,9 @@ def _print_nodes(report: Report) -> None:
                 unseen and f"{unseen['nodes']:.0%}",
             ]
         )
-    print_table("Nodes", [*header, "articles\nwith none", "unseen\nin test"], rows)
+    print_table(
+        "Nodes (pairs are median / largest)", [*header, "articles\nwith none", "unseen\nin test"], rows
+    )
 
 
 def _print_texts(report: Report) -> None:

@@ -8,14 +8,15 @@ from rich.text import Text
 from typer import Option
 
 from fakehin.cli import flags, predict
-from fakehin.cli.output import cell, print_json, print_table, stdout
+from fakehin.cli.output import cell, print_json, print_table, shortened, stdout
 from fakehin.errors import UserError, listing
+from fakehin.reports.cautions import NO_VERDICT
 
 if TYPE_CHECKING:
     from fakehin.explanation.evidence import Explanation
     from fakehin.predictor import Articles, Predictor
 
-WORDS_SHOWN, NEIGHBOURS_SHOWN, CHARACTERS_SHOWN = 8, 5, 300
+WORDS_SHOWN, NEIGHBOURS_SHOWN = 8, 5
 
 
 def explain(
@@ -26,11 +27,14 @@ def explain(
     ids: Annotated[
         list[str] | None, Option("--id", metavar="ID", help="Only this row of the file. Repeatable.")
     ] = None,
+    text_column: flags.TextColumn = None,
+    id_column: flags.IdColumn = None,
+    node: flags.Node = None,
     plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
     """Show what moved each claim's score, its nodes' records, and the most similar past verdicts."""
-    predictor, articles = predict.open_claims(ckpt, source, text, with_, plugin)
+    predictor, articles = predict.open_claims(ckpt, source, text, with_, text_column, id_column, node, plugin)
     explanations = _of_ids(predictor, articles, ids) if ids else predictor.explain(articles)
     if as_json:
         plain = [asdict(explanation) for explanation in explanations]
@@ -39,7 +43,7 @@ def explain(
     for explanation in explanations:
         _print(explanation)
     stdout.print("An effect is the score with a thing, less the score without it.", style="dim")
-    stdout.print("A score ranks claims for a person to check. It is no verdict on the facts.", style="dim")
+    stdout.print(NO_VERDICT, style="dim")
 
 
 def _of_ids(predictor: "Predictor", articles: "Articles", ids: list[str]) -> "Iterator[Explanation]":
@@ -52,7 +56,7 @@ def _of_ids(predictor: "Predictor", articles: "Articles", ids: list[str]) -> "It
 
 def _print(claim: "Explanation") -> None:
     stdout.rule(cell(f"Claim {claim.id}"), align="left", style="dim")
-    stdout.print(cell(_shortened(claim.text)), end="\n\n")
+    stdout.print(cell(shortened(claim.text)), end="\n\n")
     score = "" if claim.unfamiliar else f" Probability of {claim.score_of}: {claim.score:.2f}."
     stdout.print(cell(f"Predicted: {claim.predicted}.{score}"), style="bold")
     stdout.print(cell(claim.reason))
@@ -70,7 +74,7 @@ def _print(claim: "Explanation") -> None:
             filter(None, [past.by, past.date, f"id {past.id}", f"similarity {past.similarity:.2f}"])
         )
         stdout.print(Text.assemble((cell(past.label).plain, "bold"), "  ", (cell(about).plain, "dim")))
-        stdout.print(cell(_shortened(past.text)), end="\n\n")
+        stdout.print(cell(shortened(past.text)), end="\n\n")
 
 
 def _print_nodes(claim: "Explanation") -> None:
@@ -79,9 +83,8 @@ def _print_nodes(claim: "Explanation") -> None:
         name = kind.type if kind.count else "the text"
         rows.append([Text(cell(name).plain, "bold"), "", _effect(kind.effect), _share(kind.attention)])
         for node in kind.neighbours[:NEIGHBOURS_SHOWN]:
-            rows.append(
-                [f"  {node.name}", str(node.record or ""), _effect(node.effect), _share(node.attention)]
-            )
+            record = node.record or ("none" if f"unknown {kind.type}" in claim.flags else "")
+            rows.append([f"  {node.name}", str(record), _effect(node.effect), _share(node.attention)])
         if kind.count > NEIGHBOURS_SHOWN:
             rows.append([f"  and {kind.count - NEIGHBOURS_SHOWN:,} more", "", "", ""])
     header = ["", "record in training", "effect", "attention"]
@@ -95,7 +98,3 @@ def _effect(effect: float) -> Text:
 
 def _share(attention: float | None) -> str:
     return "" if attention is None else f"{attention:.0%}"
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= CHARACTERS_SHOWN else text[: CHARACTERS_SHOWN - 1] + "\N{HORIZONTAL ELLIPSIS}"

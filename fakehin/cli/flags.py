@@ -14,13 +14,18 @@ def _option(*names: str, metavar: str, help: str, panel: str | None = None) -> A
     return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
+def switch(name: str, help: str) -> Any:
+    """A flag that takes no value. Typer's help would show one, as `<bool>`."""
+    return Option(name, metavar="", help=help)
+
+
 DATA_HELP = "A dataset's name (see `data list`), a table file, or a YAML description of tables."
 Data = Annotated[str | None, _option("--data", metavar="D", help=DATA_HELP)]
-Ckpt = Annotated[Path, _option("--ckpt", metavar="FILE", help="A checkpoint that `fit` left.")]
+Ckpt = Annotated[Path, _option("--ckpt", metavar="FILE", help="A checkpoint that `fit` left, or its folder.")]
 Plugin = Annotated[
     list[Path] | None, _option("--plugin", metavar="FILE.py", help="A file of your own plugins. Repeatable.")
 ]
-Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Json = Annotated[bool, switch("--json", "Print one JSON value.")]
 Task = Annotated[
     str | None, _option("--task", metavar="binary|multiclass", help="By default, binary only for two labels.")
 ]
@@ -72,18 +77,8 @@ Devices = Annotated[
     int | None, _option(metavar="N", help="GPUs or CPU processes on each machine.", panel=_TRAIN)
 ]
 
-_KEYS = {
-    "data": "data",
-    "model": "model",
-    "task": "task",
-    "featurizer": "featurizer",
-    "seed": "seed",
-    "refit": "refit",
-    **{name: f"data.{name}" for name in ("text_column", "label_column", "id_column", "date_column")},
-    **{name: f"data.{name}s" for name in ("node", "fake_label", "real_label", "ignore_label")},
-    "split": "split.kind",
-    **{name: f"split.{name}" for name in ("fold", "train_ratio")},
-    **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices")},
+_KEYS = {name: name for name in ("data", "model", "task", "featurizer", "seed", "refit")} | {
+    "split": "split.kind"
 }
 
 
@@ -98,6 +93,13 @@ def pairs(values: list[str] | None, flag: str, form: str) -> list[tuple[str, str
     return found
 
 
+def node_columns(values: list[str] | None) -> dict[str, str]:
+    nodes = pairs(values, "--node", "TYPE=COLUMN, such as creator=Speaker")
+    if len(dict(nodes)) < len(nodes):
+        raise UserError("--node names one node type twice. Give each column a type of its own.")
+    return dict(nodes)
+
+
 def load_plugins(files: list[Path] | None) -> None:
     from fakehin import registry
 
@@ -110,19 +112,16 @@ def settings(flags: dict[str, Any]) -> dict[str, Any]:
 
     Its `--plugin` files are loaded first.
     """
-    from fakehin.config import merge, parse_assignments, read_yaml
+    from fakehin.config import FLAG_KEYS, merge, parse_assignments, read_yaml
 
     load_plugins(flags.get("plugin"))
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
     if "node" in given:
-        nodes = pairs(given["node"], "--node", "TYPE=COLUMN, such as creator=Speaker")
-        given["node"] = dict(nodes)
-        if len(given["node"]) < len(nodes):
-            raise UserError("--node names one node type twice. Give each column a type of its own.")
+        given["node"] = node_columns(given["node"])
     if len(given.get("featurizer", ())) == 1:
         given["featurizer"] = given["featurizer"][0]
     return merge(
         read_yaml(given["config"]) if "config" in given else {},
-        {key: given[name] for name, key in _KEYS.items() if name in given},
+        {key: given[name] for name, key in (_KEYS | FLAG_KEYS).items() if name in given},
         parse_assignments(given.get("set_", ())),
     )

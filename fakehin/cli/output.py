@@ -12,6 +12,7 @@ from rich.text import Text
 from fakehin.console import printable
 
 stdout = Console(markup=False, highlight=False, emoji=False)
+CHARACTERS_SHOWN = 300
 
 
 def print_json(value: Any) -> None:
@@ -25,6 +26,10 @@ def cell(value: Any) -> Text:
     if isinstance(value, float):
         return Text(f"{value:.4f}")
     return Text(f"{value:,}" if isinstance(value, int) else printable("" if value is None else value))
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= CHARACTERS_SHOWN else text[: CHARACTERS_SHOWN - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> None:

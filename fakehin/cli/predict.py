@@ -1,5 +1,7 @@
 """`predict`."""
 
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,9 +15,7 @@ if TYPE_CHECKING:
     from fakehin.data.records import Records
     from fakehin.predictor import Predictor
 
-Input = Annotated[
-    Path | None, Argument(metavar="[INPUT]", help="A table of new articles.", show_default=False)
-]
+Input = Annotated[Path | None, Argument(metavar="INPUT", help="A table of new articles.", show_default=False)]
 Text = Annotated[str | None, Option("--text", metavar="TEXT", help="One claim, in place of a file.")]
 With = Annotated[
     list[str] | None, Option("--with", metavar="TYPE=VALUE", help="A node of that claim. Repeatable.")
@@ -27,19 +27,29 @@ def predict(
     source: Input = None,
     text: Text = None,
     with_: With = None,
-    rank: Annotated[bool, Option("--rank", help="A queue: likeliest fakes first, with reasons.")] = False,
+    rank: Annotated[bool, flags.switch("--rank", "A queue: likeliest fakes first, with reasons.")] = False,
     top: Annotated[int | None, Option(metavar="N", min=1, help="Rank, and keep the first N.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file.")] = None,
+    text_column: flags.TextColumn = None,
+    id_column: flags.IdColumn = None,
+    node: flags.Node = None,
     plugin: flags.Plugin = None,
 ) -> None:
-    """Score new articles. Writes CSV to standard output, unless --out names a file."""
+    """Score new articles, as CSV on standard output or in --out. A terminal shows a queue as text."""
     from fakehin.reports.predictions import check_destination, write_predictions
 
     if out:
         refuse_overwriting(out, source, ckpt)
         check_destination(out)
-    predictor, articles = open_claims(ckpt, source, text, with_, plugin)
+    predictor, articles = open_claims(ckpt, source, text, with_, text_column, id_column, node, plugin)
+    if (rank or top) and not out and sys.stdout.isatty():
+        from fakehin.cli.queue import print_queue
+
+        print_queue(predictor, articles, top)
+        return
     write_predictions(predictor.stream(articles, rank=rank, top=top), out)
+    if out:
+        console.note(f"Wrote {out}")
     if text is not None and not (rank or top) and predictor.is_unfamiliar(text):
         console.warn("This text is like no past claim, so the score says nothing about it.")
 
@@ -50,13 +60,24 @@ def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
 
 
 def open_claims(
-    ckpt: Path, source: Path | None, text: str | None, with_: list[str] | None, plugins: list[Path] | None
-) -> "tuple[Predictor, Path | Records]":
+    ckpt: Path,
+    source: Path | None,
+    text: str | None,
+    with_: list[str] | None,
+    text_column: str | None,
+    id_column: str | None,
+    node: list[str] | None,
+    plugins: list[Path] | None,
+) -> "tuple[Predictor, Iterator[Records]]":
     """The model, and the articles that the command line names."""
+    columns = {role: name for role, name in (("text", text_column), ("id", id_column)) if name}
+    columns |= flags.node_columns(node)
     if (source is None) == (text is None):
         raise UserError("Give either a file of articles or one claim with --text.")
-    if with_ and text is None:
-        raise UserError("--with goes with --text. In a file, nodes have columns of their own.")
+    if with_ and source:
+        raise UserError("--with goes with --text. For a file's column of nodes, use --node.")
+    if columns and not source:
+        raise UserError("Columns are named for a file. With --text, give the claim's nodes with --with.")
     nodes: dict[str, list[str]] = {}
     for node_type, name in flags.pairs(with_, "--with", "TYPE=VALUE, such as 'creator=Ann Lee'"):
         nodes.setdefault(node_type, []).append(name)
@@ -64,4 +85,6 @@ def open_claims(
 
     flags.load_plugins(plugins)
     predictor = api.load(ckpt)
-    return predictor, source or predictor.claim(text or "", nodes)
+    if source and columns:
+        return predictor, predictor.dataset.read_columns(source, columns)
+    return predictor, predictor.read(source or predictor.claim(text or "", nodes))

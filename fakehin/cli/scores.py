@@ -5,7 +5,8 @@ from typing import Any
 from rich.text import Text
 
 from fakehin.cli.output import print_table, stdout
-from fakehin.console import printable
+from fakehin.console import printable, warn
+from fakehin.reports.cautions import FEW_ARTICLES
 from fakehin.reports.names import NAMES
 
 COLUMNS = ("accuracy", "precision", "recall", "f1")
@@ -25,6 +26,11 @@ def print_scores(scores: dict[str, Any]) -> None:
         _print_confusion(scores["classes"], scores["confusion"])
     if "by" in scores:
         _print_rows("Test scores by group", scores["by"])
+    if scores["n"] < FEW_ARTICLES:
+        warn(
+            f"With only {scores['n']} to test on, these scores are mostly chance.\n"
+            "  `fakehin benchmark` tests on every labelled row, over ten folds."
+        )
 
 
 def _print_rows(title: str, rows: dict[str, Any]) -> None:

@@ -37,10 +37,10 @@ def fit(
     devices: flags.Devices = None,
     plugin: flags.Plugin = None,
     refit: Annotated[
-        bool, Option("--refit", help="After scoring, train again on every labelled row.")
+        bool, flags.switch("--refit", "After scoring, train again on every labelled row.")
     ] = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="By default, a new folder under runs/.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Carry on with the run in --out.")] = False,
+    resume: Annotated[bool, flags.switch("--resume", "Carry on with the run in --out.")] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train a model and score it on held-out articles. Without --data, on the synthetic demo."""

@@ -46,6 +46,12 @@ class Dataset(Plugin):
         layout = self.layout()
         return layout.read(read_parts(path, layout.headers), labelled)
 
+    def read_columns(self, path: Path, columns: Mapping[str, str]) -> Iterator[Records]:
+        """`read` for an unlabelled table with its own `columns` for "text", "id" or a node type."""
+        layout = self.layout()
+        sheets = read_parts(path, [*columns.values(), *layout.headers])
+        return layout.read((layout.adopt(sheet, columns) for sheet in sheets), labelled=False)
+
     def read_frame(self, frame: pl.DataFrame, labelled: bool) -> Records:
         """The articles of a table in memory, read as a file would be, but with a record for every row."""
         return next(self.layout().read([Sheet.of("The table", as_text(frame))], labelled))

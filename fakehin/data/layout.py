@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from fakehin.data.limits import MAX_NEIGHBOURS, check_limits
 from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records, name_key
 from fakehin.data.sheet import Sheet
 from fakehin.data.verdicts import Verdicts
-from fakehin.errors import listing
+from fakehin.errors import listing, unknown
 
 Cells = Mapping[str, str | list[str]]
 """One row of a table, by plain names: the text, and a name or a list of them for each node type."""
@@ -112,10 +112,21 @@ class Layout:
         self._warned.clear()
         first_id = 1
         for sheet in sheets:
+            records = self.records(sheet, labelled, first_id)
             for node in self.nodes:
                 self._warn_of_missing_columns(sheet, node)
-            yield self.records(sheet, labelled, first_id)
+            yield records
             first_id += len(sheet)
+
+    def adopt(self, sheet: Sheet, columns: Mapping[str, str]) -> Sheet:
+        """The sheet under this layout's headers. `columns` has its own for "text", "id" or a node type."""
+        headers = {"text": self.text_columns[0], "id": self.id_column or "id"}
+        headers |= {node.node_type: node.column or node.node_type for node in self.nodes}
+        for role in columns.keys() - headers:
+            raise unknown("node type", role, [node.node_type for node in self.nodes])
+        chosen = {headers[role]: sheet.column(name) for role, name in columns.items()}
+        replaced = {cells.name for cells in (*chosen.values(), *map(sheet.find, chosen)) if cells is not None}
+        return replace(sheet, cells=sheet.cells.with_columns(**chosen).drop(replaced - set(chosen)))
 
     def records(
         self,
@@ -162,7 +173,7 @@ class Layout:
         found = {name: sheet.find(name) for name in self.text_columns}
         columns = [cells for cells in found.values() if cells is not None]
         if not columns:
-            mend = "Give the column of texts that header, or `text`."
+            mend = "Rename the texts' column or, with predict and explain, name it with --text-column."
             columns = [sheet.column(self.text_columns[0], "text", mend=mend)]
         elif missing := [name for name, cells in found.items() if cells is None]:
             self._warn("texts", f"{sheet.source} has no {listing(missing)}, which was part of the text.")

@@ -6,9 +6,9 @@ from pathlib import Path
 from fakehin import registry
 from fakehin.config import Choice, merge
 from fakehin.data.base import Dataset
+from fakehin.data.description import Description, describe
 from fakehin.data.limits import check_limits
 from fakehin.data.records import Records
-from fakehin.data.table import describe
 from fakehin.errors import UserError
 
 
@@ -38,7 +38,12 @@ def load_data(choice: Choice) -> Data:
     """Read a dataset by its name, a table file, or the tables that a YAML file describes."""
     name = choice.name or ("table" if "path" in choice.options else "demo")
     settings = describe(Path(name)) if names_a_file(name) else {"name": name}
-    dataset = registry.create("dataset", Choice(**merge(settings, choice.options)), where="data")
+    asked = merge(settings, choice.options)
+    if name == "demo" and asked.keys() & Description.model_fields.keys():
+        raise UserError("Columns and labels are named for a file of your own. Add --data FILE.")
+    if name == "table" and isinstance(asked.get("path"), str):  # `test` may run from another folder
+        asked["path"] = str(Path(asked["path"]).expanduser().absolute())
+    dataset = registry.create("dataset", Choice(**asked), where="data")
     records = Records.of(dataset.records())
     settled = Choice(name=settings["name"], **dataset.options.model_dump(mode="json"))
     if not len(records):

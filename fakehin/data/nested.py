@@ -48,7 +48,7 @@ def _typed_column(column: pl.Series) -> Iterator[pl.Series]:
         for inner in column.struct.unnest():
             yield from _typed_column(inner.alias(f"{column.name}.{inner.name}"))
     elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
-        yield from _flatten(column.name, column.to_list())
+        yield from flat_columns(column.name, column.to_list())
     elif column.dtype.is_float():  # as whole numbers become, in a column with gaps
         yield column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     else:
@@ -118,10 +118,11 @@ def _sheet(source: str, rows: list[Any], first_row: int, earlier: Sequence[str] 
 
 def _fields(prefix: str, objects: list[dict[str, Any]]) -> Iterator[pl.Series]:
     for key in dict.fromkeys(chain.from_iterable(objects)):
-        yield from _flatten(f"{prefix}{key}", list(map(dict.get, objects, repeat(key))))
+        yield from flat_columns(f"{prefix}{key}", list(map(dict.get, objects, repeat(key))))
 
 
-def _flatten(name: str, values: list[Any]) -> Iterator[pl.Series]:
+def flat_columns(name: str, values: list[Any]) -> Iterator[pl.Series]:
+    """One field's JSON values as a column of text, or as one for each field of its objects."""
     kinds = set(map(type, values)) - {type(None)}
     if list in kinds:
         values = [_by_field(value) if isinstance(value, list) else value for value in values]

@@ -42,6 +42,12 @@ def name_key(name: pl.Expr) -> pl.Expr:
     return unaccented.str.to_lowercase().str.replace_all(r"[\s_\-]+", " ").str.strip_chars()
 
 
+def text_key(text: pl.Expr) -> pl.Expr:
+    """What texts are matched by: no letter case and no spacing."""
+    # Plain spaces go first, without a pattern, for speed.
+    return text.str.to_lowercase().str.replace_all(" ", "", literal=True).str.replace_all(r"\s", "")
+
+
 def link_table(nodes_by_row: Iterable[Iterable[Node | str]]) -> pl.DataFrame:
     """Lay out each article's nodes as `LINK_COLUMNS`."""
     links = [
@@ -140,10 +146,14 @@ class Records:
         return digest.hexdigest()
 
     def row_digests(self) -> np.ndarray:
-        """A number for each article that changes with its text, label, date or nodes, but not its id."""
-        cells = pl.col("text", "label", "date").cast(pl.String).fill_null("")
-        digests = _digests(self.articles.select(pl.concat_str(cells, separator="\x1f")).to_series())
+        """A number by which to know each article again: from its text or, if it has none, from its nodes.
+
+        Nothing else counts, since another file may lack a column, and a label or a tag may be corrected.
+        """
+        texts = self.articles.select(text_key(pl.col("text"))).to_series()
+        digests, empty = _digests(texts), (texts == "").to_numpy()
         for links in self.links.values():
+            links = links.filter(empty[links["row"].to_numpy()])
             names = links["name"].unique()
             of_name = _digests(names.to_frame().select(name_key(pl.col("name"))).to_series())
             codes = links["name"].cast(pl.Enum(names)).to_physical().to_numpy()

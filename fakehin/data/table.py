@@ -11,7 +11,7 @@ from fakehin import console
 from fakehin.data.base import Dataset
 from fakehin.data.cells import SEPARATORS, settle_separators, split_cells
 from fakehin.data.dates import DateOrder, parse_dates, settle_order
-from fakehin.data.description import Description, LinkTable, NodeSource, ProfileTable, describe
+from fakehin.data.description import Description, LinkTable, NodeSource, ProfileTable
 from fakehin.data.labels import Labels
 from fakehin.data.layout import Layout, NodeLayout, joined, plain_names
 from fakehin.data.limits import check_label_column
@@ -21,8 +21,6 @@ from fakehin.data.sheet import Sheet
 from fakehin.data.verdicts import Verdicts
 from fakehin.errors import UserError, listing
 from fakehin.plugin import State
-
-__all__ = ["Table", "describe"]
 
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -257,10 +255,11 @@ def _separators(sheet: Sheet, node_type: str, source: NodeSource) -> list[str]:
     if examples.len():
         example = examples.filter(examples.str.contains(",")).append(examples).head(1)
         names = split_cells(example, separators)["name"]
+        read = "one name" if names.len() == 1 else listing(map(repr, names), 4)
+        ends = " or ".join(map(repr, separators))
         console.note(
-            f"Each {node_type} in {cells.name!r} ends at {' or '.join(map(repr, separators))}: "
-            f"{example[0][:80]!r} is {'one name' if names.len() == 1 else listing(map(repr, names), 4)}. "
-            f"To change that, set data.nodes.{node_type}.separator."
+            f"In {cells.name!r}, {example[0][:80]!r} is {read}.\n"
+            f"  Names end at {ends}, unless you set data.nodes.{node_type}.separator."
         )
     return separators
 

@@ -9,6 +9,7 @@ from fakehin.data.records import ARTICLE
 from fakehin.errors import listing
 from fakehin.explanation.flags import UNFAMILIAR
 from fakehin.explanation.precedents import Precedent
+from fakehin.explanation.small_talk import GRAMMAR
 
 SMALLEST_EFFECT = 0.05
 """In log-odds, since little can move a probability that is near 0 or 1."""
@@ -83,19 +84,31 @@ def reason(node_types: list[NodeType], words: list[Word], flags: list[str], scor
     if UNFAMILIAR in flags:
         return "The text is like no past claim, so the score says nothing about it."
     sign, smallest = 1 if high else -1, SMALLEST_EFFECT * score * (1 - score)
-    telling = [word for word in words if sign * word.effect > smallest][:2]
-    causes = [(sign * kind.effect, _nodes(kind, sign)) for kind in node_types if kind.type != ARTICLE]
-    of_text = [sign * kind.effect for kind in node_types if kind.type == ARTICLE]
-    of_text += [sign * word.effect for word in telling]
-    quoted = f" ({listing(repr(word.word) for word in telling)})" if telling else ""
-    chief = sorted([*causes, (max(of_text), f"the wording{quoted}")], reverse=True)[:2]
-    named = [cause for effect, cause in chief if effect > smallest]
+    telling = [word for word in words if sign * word.effect > smallest and word.word not in GRAMMAR][:2]
+    causes = [
+        _text(kind, telling, sign)
+        if kind.type == ARTICLE
+        else (sign * kind.effect, _nodes(kind, flags, sign))
+        for kind in node_types
+    ]
+    named = [cause for effect, cause in sorted(causes, reverse=True)[:2] if effect > smallest]
     if not named:
         return "No one word or node accounts for the score."
     return f"{'Raised' if high else 'Lowered'} by {' and '.join(named)}."
 
 
-def _nodes(kind: NodeType, sign: int) -> str:
+def _text(whole: NodeType, telling: list[Word], sign: int) -> tuple[float, str]:
+    """Words may pull one way while the text as a whole pulls the other."""
+    effect = max([sign * whole.effect, *(sign * word.effect for word in telling)])
+    quoted = listing(repr(word.word) for word in telling)
+    if sign * whole.effect > 0:
+        return effect, f"the wording ({quoted})" if telling else "the wording"
+    return effect, f"the word{'s' * (len(telling) > 1)} {quoted}"
+
+
+def _nodes(kind: NodeType, flags: list[str], sign: int) -> str:
+    if f"unknown {kind.type}" in flags:  # a name here would read as that person's doing
+        return f"an unknown {kind.type}"
     chief = max(kind.neighbours, key=lambda neighbour: sign * neighbour.effect)
     if kind.count > 1 and abs(chief.effect) < abs(kind.effect) / 4:
         return f"its {kind.count:,} {kind.type} links"

@@ -5,12 +5,12 @@ import polars as pl
 from fakehin.data.records import ARTICLE, Records
 from fakehin.graph.hin import NewsHIN, Nodes
 
-_PIECE = r"\w+|\W+"
+PIECE = r"\d+(?:[.,]\d+)+|\w+|\W+"
 
 
 def pieces(texts: pl.Series) -> pl.DataFrame:
     """The texts cut into words and what lies between: row, piece, and `word`, a word's lower case or null."""
-    cut = pl.DataFrame({"piece": texts.str.extract_all(_PIECE)}).with_row_index("row")
+    cut = pl.DataFrame({"piece": texts.str.extract_all(PIECE)}).with_row_index("row")
     piece = pl.col("piece")
     return cut.explode("piece", empty_as_null=False).with_columns(
         pl.col("row").cast(pl.Int64), word=pl.when(piece.str.contains(r"^\w")).then(piece.str.to_lowercase())

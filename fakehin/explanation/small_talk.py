@@ -1,5 +1,7 @@
 """Words that make no claim: grammar and pleasantries, in English and Spanish."""
 
+from string import ascii_lowercase
+
 _GRAMMAR = """
 about after again all also am an and any are aren as at be because been before being both but by can could
 did didn do does doesn don down each for from had has have having he her here hers him his how if in into is
@@ -27,4 +29,5 @@ fiestas fin gracias hola hoy mañana navidad noche noches nuevo pronto próspero
 saludos semana suerte tarde tardes
 """
 PLEASANTRIES = _PLEASANTRIES.split()
-SMALL_TALK = _GRAMMAR.split() + PLEASANTRIES
+GRAMMAR = [*_GRAMMAR.split(), *ascii_lowercase]
+SMALL_TALK = GRAMMAR + PLEASANTRIES

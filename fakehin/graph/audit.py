@@ -32,9 +32,13 @@ def inspect_data(data: Data, config: SplitConfig) -> dict[str, Any]:
 
 
 def _unused_columns(data: Data) -> pl.DataFrame:
-    """The columns that were not read as the label, the date or a node type."""
+    """The columns that were not read as the whole text, the label, the id, the date or a node type."""
     layout, sheet = data.dataset.layout(), Sheet(data.name, data.records.columns, pl.Series())
-    used = [sheet.find(layout.label_column, "label"), sheet.find(layout.date_column)]
+    used = [
+        sheet.find(layout.label_column, "label"),
+        *map(sheet.find, (layout.date_column, layout.id_column)),
+    ]
+    used += [sheet.find(*layout.text_columns)] if len(layout.text_columns) == 1 else []
     used += [node.cells(sheet) for node in layout.nodes]
     return sheet.cells.drop({cells.name for cells in used if cells is not None})
 

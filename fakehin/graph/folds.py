@@ -9,6 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from fakehin.data.records import text_key
+
 _PART_ROWS = 50_000
 _HEAVY = 0.01  # a group with more than this share of a fold's rows is placed by itself
 
@@ -35,10 +37,7 @@ def text_groups(articles: pl.DataFrame) -> np.ndarray:
 
 def _digests(articles: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """64 bits of each text, or of the id where the text is empty; and where it is."""
-    # Plain spaces go first, without a pattern, for speed.
-    bare = (
-        articles["text"].str.to_lowercase().str.replace_all(" ", "", literal=True).str.replace_all(r"\s", "")
-    )
+    bare = articles.select(text_key(pl.col("text"))).to_series()
     empty = bare == ""
     keys = bare.zip_with(~empty, " " + articles["id"]).cast(pl.Binary)
     # The CRC sets the order, which must not change with polars' version as its hash may.

@@ -10,8 +10,10 @@ from fakehin.data.loading import data_name
 from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError
 from fakehin.explanation.evidence import Explanation, Neighbour
+from fakehin.explanation.removal import PIECE
 from fakehin.files import write_text
 from fakehin.predictor import Predictor
+from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
 from fakehin.reports.names import NAMES
 
@@ -39,11 +41,12 @@ def write_report(predictor: Predictor, data: Choice | None, out: Path) -> None:
         "marked": _marked,
         "drawn": _drawn,
     }
-    pages.globals |= {"ARTICLE": ARTICLE, "NAMES": NAMES, "RISKIEST": RISKIEST}
+    pages.globals |= {"ARTICLE": ARTICLE, "NAMES": NAMES, "RISKIEST": RISKIEST, "FEW_ARTICLES": FEW_ARTICLES}
     counts = checkpoint.provenance.class_counts
     page = pages.get_template("page.html").render(
         vars(find(predictor, data)),
         checkpoint=checkpoint,
+        no_verdict=NO_VERDICT,
         members=members,
         models=dict.fromkeys(member.config.model.name for member in members),
         trained_on=data_name(checkpoint.config.data),
@@ -56,7 +59,7 @@ def write_report(predictor: Predictor, data: Choice | None, out: Path) -> None:
 def _marked(text: str, explanation: Explanation) -> list[tuple[str, float]]:
     """The text in pieces, each with its effect if it is one of the chief words."""
     effects = {word.word: word.effect for word in explanation.words[:MARKED_WORDS]}
-    return [(piece, effects.get(piece.lower(), 0.0)) for piece in re.split(r"(\w+)", text)]
+    return [(piece, effects.get(piece.lower(), 0.0)) for piece in re.findall(PIECE, text)]
 
 
 def _drawn(explanation: Explanation) -> list[tuple[str, Neighbour]]:

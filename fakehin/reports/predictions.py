@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from fakehin.errors import UserError, listing
 from fakehin.files import replacing
 
 DECIMALS = 6
+WIDEST_COLUMN = 70
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
 _NUMBER = r"^-\d+(?:\.\d+)?$"
@@ -84,8 +86,9 @@ def _write_workbook(parts: Parts, path: Path) -> None:
         # Left to itself, `write` would make formulas and links of some texts.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         sheet.freeze_panes(1, 0)
+        sheet.set_row(0, None, book.add_format({"bold": True}))
         try:
-            for number, row in enumerate(_worksheet_rows(parts)):
+            for number, row in enumerate(_worksheet_rows(parts, sheet)):
                 sheet.write_row(number, 0, row)
         except BaseException:
             sheet.row_data_fh.close()
@@ -96,7 +99,7 @@ def _write_workbook(parts: Parts, path: Path) -> None:
             raise error.args[0] from None
 
 
-def _worksheet_rows(parts: Parts) -> Iterator[Iterable[object]]:
+def _worksheet_rows(parts: Parts, sheet: Any) -> Iterator[Iterable[object]]:
     written = 0
     for part in parts:
         if max(written, 1) + part.height > XLSX_ROWS or part.width > XLSX_COLUMNS:
@@ -106,9 +109,17 @@ def _worksheet_rows(parts: Parts) -> Iterator[Iterable[object]]:
             )
         if not written:
             written = 1
+            for position, column in enumerate(part.head(1000)):
+                sheet.set_column(position, position, _width(column))
             yield part.columns
         written += part.height
         yield from _rounded(part).with_columns(map(_cut_to_fit, part.select(pl.col(pl.String)))).iter_rows()
+
+
+def _width(cells: pl.Series) -> int:
+    """In characters: room for the header, and for a text up to about a sentence."""
+    lengths = cells.str.len_chars().drop_nulls() if cells.dtype == pl.String else [DECIMALS + 2]
+    return min(max([len(cells.name), *lengths]) + 2, WIDEST_COLUMN)
 
 
 def _cut_to_fit(texts: pl.Series) -> pl.Series:
