@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fakehin import console, registry
 from fakehin.config import FLAG_KEYS, Choice, Config, Settings, TrainConfig, merge, read_yaml
-from fakehin.errors import UserError
+from fakehin.errors import UserError, listing
 
 if TYPE_CHECKING:
     from fakehin.benchmarking.session import Benchmarked
@@ -75,10 +75,7 @@ def _fit(asked: Config, folder: Path | None, resume: bool, team: "Team") -> Fitt
         RunFolder(folder).check_unused()
     experiment = Experiment.plan(asked, load_data(asked.data))
     console.note(_summary(experiment))
-    if not any(experiment.config.nodes.values()) and experiment.data.choice.name == "table":
-        console.note(
-            "Only the text is read. If a column names the speaker or topics, add --node creator=COLUMN."
-        )
+    _note_what_is_unused(asked, experiment)
 
     from fakehin.training.run import Run  # Lightning takes seconds, so every mistake is caught before it
 
@@ -191,3 +188,21 @@ def _summary(experiment: "Experiment") -> str:
     return (
         f"Training {config.model.name} on {experiment.data.name}, {experiment.task.name}: {sizes} ({kind})."
     )
+
+
+def _note_what_is_unused(asked: Config, experiment: "Experiment") -> None:
+    config = experiment.config
+    if not any(config.nodes.values()) and config.data.name == "table":
+        console.note(
+            "Only the text is read. If a column names the speaker or topics, add --node creator=COLUMN."
+        )
+    usual = TrainConfig()
+    idle = [
+        key
+        for key in ("max_epochs", "patience", "lr", "devices")
+        if getattr(asked.train, key) != getattr(usual, key)
+    ]
+    if idle and not config.ensemble.members and registry.load("model", str(config.model.name)).one_shot:
+        console.note(
+            f"{config.model.name} is fitted once, with no epochs, so it has no use for {listing(idle)}."
+        )

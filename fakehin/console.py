@@ -17,7 +17,7 @@ def printable(text: object) -> str:
 
 
 def note(message: str, style: str | None = None) -> None:
-    stderr.print(printable(message), style=style, soft_wrap=True)
+    stderr.print(printable(message), style=style, soft_wrap=not stderr.is_terminal)
 
 
 def warn(message: str) -> None:

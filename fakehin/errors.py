@@ -34,6 +34,10 @@ def listing(names: Iterable[object], most: int = 20) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:
     """The error for a wrong name, with the nearest valid one and all the others."""
     names = list(valid)

@@ -1,13 +1,16 @@
 """Where fakehin keeps things, and writing that never leaves half a file."""
 
+import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
-from fakehin.errors import RunError
+from fakehin.errors import RunError, UserError
+
+_WRONG_PLACE = (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError)
 
 
 def cache_dir() -> Path:
@@ -25,9 +28,12 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         scratch.replace(path)
     except OSError as error:
-        raise RunError(f"Cannot write {path}: {error.strerror or error}.") from error
+        wrong_place = isinstance(error, _WRONG_PLACE) or error.errno == errno.EROFS
+        raise (UserError if wrong_place else RunError)(
+            f"Cannot write {path}: {error.strerror or error}."
+        ) from error
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
 
 

@@ -78,7 +78,7 @@ def synth(
     """Write a table of synthetic articles, like the demo's, at any size."""
     from fakehin.data.synthetic import write_table
 
-    if out.is_file():
+    if out.is_file() and out.stat().st_size:
         raise UserError(f"{out} exists, and may hold real data. Remove it, or choose another --out.")
     write_table(out, articles, seed)
     console.note(f"Wrote {articles:,} synthetic articles to {out}")

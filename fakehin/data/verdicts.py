@@ -9,7 +9,7 @@ import polars as pl
 from fakehin import console
 from fakehin.data.labels import FAKE, POLITIFACT_SCALE, REAL, Labels
 from fakehin.data.sheet import Sheet, keys
-from fakehin.errors import UserError, listing, unknown
+from fakehin.errors import UserError, counted, listing, unknown
 
 _SIDES = {
     **dict.fromkeys((*POLITIFACT_SCALE.fake, FAKE), FAKE),
@@ -112,11 +112,15 @@ class Verdicts:
         for label in self.labels.names:
             count, spellings = found[label]
             written = "" if spellings == [label] else f", written {listing(map(repr, spellings), 4)}"
-            lines.append(f"  {label} -> {sides.get(label, 'neither side')} ({_rows(count)}{written})")
+            lines.append(
+                f"  {label} -> {sides.get(label, 'neither side')} ({counted(count, 'row')}{written})"
+            )
         if ignored := labels.null_count() - cells.null_count():
-            lines.append(f"  Left out: {_rows(ignored)} with an ignored label ({listing(found[None][1])}).")
+            lines.append(
+                f"  Left out: {counted(ignored, 'row')} with an ignored label ({listing(found[None][1])})."
+            )
         if cells.null_count():
-            lines.append(f"  Left out: {_rows(cells.null_count())} with no label.")
+            lines.append(f"  Left out: {counted(cells.null_count(), 'row')} with no label.")
         console.note("\n".join(lines))
 
     def _understood(self) -> dict[str, str]:
@@ -124,10 +128,6 @@ class Verdicts:
         sides = {FAKE: self.labels.fake, REAL: self.labels.real}
         two = len(self.labels.names) == 2
         return {key: sides[side][0] if two and sides[side] else key for key, side in _SIDES.items()}
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"
 
 
 def _is_number(key: str) -> bool:

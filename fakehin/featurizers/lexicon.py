@@ -77,7 +77,7 @@ def read_dictionary(path: Path) -> tuple[list[str], Entries]:
         text = str(charset_normalizer.from_path(path).best())
     except OSError as error:
         raise UserError(f"Cannot read the LIWC dictionary {path}: {error.strerror}.") from None
-    _, header, body = [*re.split(r"(?m)^\s*%\s*$", text, maxsplit=2), "", ""][:3]
+    _, header, body = [*re.split(r"(?m)^\s*%\s*$", text.replace("\r", "\n"), maxsplit=2), "", ""][:3]
     names = dict(re.findall(r"(?m)^\s*0*(\d+)[ \t]+(\S+)", header))
     columns = {number: column for column, number in enumerate(names)}
     entries = {}

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from fakehin.config import Settings
 from fakehin.graph.batch import Batch, Targets
 from fakehin.graph.hin import LabelledGraph
-from fakehin.graph.schema import FeatureKind, Schema
+from fakehin.graph.schema import Schema
 from fakehin.models.ops import cross_entropy
 from fakehin.plugin import Plugin, State
 
@@ -28,7 +28,7 @@ class Model(Plugin, nn.Module):
     Whatever `fit` or `freeze` learns goes in buffers, which may change their shape.
     """
 
-    accepts: ClassVar[Collection[FeatureKind]] = ("sparse", "dense", "tokens")
+    accepts: ClassVar[Collection[str]] = ("sparse", "dense", "tokens")
     featurized: ClassVar[Literal["all", "articles", "none"]] = "all"
     """Whose features the model reads. The others are not computed."""
     one_shot: ClassVar[bool] = False

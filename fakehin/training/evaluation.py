@@ -12,7 +12,7 @@ from fakehin.config import Choice, SplitConfig
 from fakehin.data.labels import Task
 from fakehin.data.loading import data_name, load_data, names_a_file
 from fakehin.data.records import Records
-from fakehin.errors import UserError, listing, unknown
+from fakehin.errors import UserError, counted, listing, unknown
 from fakehin.graph.splits import make_split, resolve_split
 from fakehin.predictor import Predictor
 from fakehin.training import metrics
@@ -109,9 +109,9 @@ def _unused(records: Records, used_rows: np.ndarray) -> Records:
     labelled = records.articles["label"].is_not_null().to_numpy()
     used = np.isin(records.row_digests(), used_rows)
     if unlabelled := int((~labelled).sum()):
-        console.note(f"Left out {unlabelled:,} rows with no label.")
+        console.note(f"Left out {counted(unlabelled, 'row')} with no label.")
     if used.any():
-        console.note(f"Left out {used.sum():,} rows that the model has learned from.")
+        console.note(f"Left out {counted(used.sum(), 'row')} that the model has learned from.")
     if not (labelled & ~used).any():
         raise UserError("No rows are left to score: the data needs labelled rows that are new to the model.")
     return records.take(np.flatnonzero(labelled & ~used))
