@@ -79,7 +79,8 @@ def _fit(asked: Config, folder: Path | None, resume: bool, team: "Team") -> Fitt
 
     from fakehin.training.run import Run  # Lightning takes seconds, so every mistake is caught before it
 
-    label = f"{Path(experiment.data.name).stem}-{experiment.config.model.name}"
+    model = "ensemble" if experiment.config.ensemble.members else experiment.config.model.name
+    label = f"{Path(experiment.data.name).stem}-{model}"
     with claim_folder(folder, label, resume) as own:
         run = Run(experiment, own, team=team)
         if resume and (own.path / LAST).exists():
@@ -182,12 +183,10 @@ def _plain(value: Any) -> Any:
 def _summary(experiment: "Experiment") -> str:
     config, split = experiment.config, experiment.split
     sizes = f"{len(split.train):,} train, {len(split.val):,} validation and {len(split.test):,} test articles"
-    kind = (
-        config.split.kind if config.split.fold is None else f"{config.split.kind}, fold {config.split.fold}"
-    )
-    return (
-        f"Training {config.model.name} on {experiment.data.name}, {experiment.task.name}: {sizes} ({kind})."
-    )
+    kind = str(config.split.kind) + ("" if config.split.fold is None else f", fold {config.split.fold}")
+    members = max(len(config.ensemble.members), 1) * (config.ensemble.folds or 1)
+    what = f"an ensemble of {members}" if config.ensemble.members or members > 1 else config.model.name
+    return f"Training {what} on {experiment.data.name}, {experiment.task.name}: {sizes} ({kind})."
 
 
 def _note_what_is_unused(asked: Config, experiment: "Experiment") -> None:

@@ -6,6 +6,7 @@ import sys
 import polars as pl
 import pytest
 import torch
+from encoders import tiny_albert
 from processes import FAKEHIN, finish, free_port, output, start
 
 import fakehin
@@ -79,8 +80,14 @@ def test_two_torchrun_nodes(alone, tmp_path):
 
 def test_slurm_tasks_train_every_kind_of_model(alone, tmp_path):
     """The variables of `srun` are set by hand. One ensemble holds a model of every kind."""
-    models = ["hgat", "gcn", "gat", "han", "fakedetector", "textcnn", "fasttext", "svm", "hgat-plus"]
-    members = json.dumps([{"model": name} for name in models])
+    encoder = {"name": "albert", "encoder": str(tiny_albert(tmp_path / "encoder"))}
+    plain = ["hgat", "gcn", "gat", "han", "fakedetector", "textcnn", "fasttext", "svm", "hgat-plus"]
+    settings = [{"model": name} for name in plain] + [
+        {"model": "albert", "featurizer": encoder},
+        {"model": "hgat", "featurizer": [encoder, "lexicon"]},
+        {"model": "hgat", "featurizer": encoder | {"fine_tune": True}},
+    ]
+    models, members = [member["model"] for member in settings], json.dumps(settings)
     data = ["--data", "demo", "--set", "data.articles=200", "--max-epochs", 2, "--accelerator", "cpu"]
     slurm = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": str(free_port())}
     command = ["fit", *data, "--set", f"ensemble.members={members}", "--out", tmp_path, "--json"]

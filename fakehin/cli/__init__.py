@@ -1,5 +1,6 @@
 """The command line: thin commands over `fakehin.api`. Heavy imports wait until a command runs."""
 
+import errno
 import gc
 import signal
 import sys
@@ -49,6 +50,11 @@ def run(arguments: list[str] | None = None) -> NoReturn:
     except (UserError, Interrupted) as error:
         console.note(f"Error: {error}" if isinstance(error, UserError) else str(error), style="red")
         sys.exit(error.exit_status)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        console.note("Error: The disk is full.", style="red")
+        sys.exit(1)
     sys.exit(0)
 
 

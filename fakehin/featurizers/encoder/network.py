@@ -40,6 +40,12 @@ class Encoder(nn.Module):
         self.dim = network.config.hidden_size * (3 if pooling == "last_three" else 1)
         self.padding = network.config.pad_token_id or 0
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # On another rank, a network gives its hidden states only once one of its class has been built.
+        with torch.device("meta"):
+            type(self.network)(self.network.config)
+
     def forward(self, tokens: Tensor) -> Tensor:
         if self.training and torch.is_autocast_enabled("cpu"):
             self.network.set_attn_implementation("eager")  # the fused kernel's backward is slow in bf16
