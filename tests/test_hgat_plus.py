@@ -180,6 +180,16 @@ def test_phrases_are_runs_of_words_and_marks_with_digits_masked():
     )
 
 
+def test_a_few_texts_get_the_phrases_that_many_do():
+    texts = [record.text for record in claims(0, 60)]
+    phrases = Phrases()
+    phrases.fit(texts[:40])
+    new = ["", "Unheard of!", *texts[30:]]
+    np.testing.assert_allclose(
+        phrases.transform(new[:5]).toarray(), phrases.transform(new)[:5].toarray(), atol=1e-6
+    )
+
+
 @pytest.fixture(scope="module")
 def demo():
     data = load_data(Config.layered({"data.name": "demo", "data.articles": 50}).data)

@@ -3,7 +3,7 @@
 N articles, S sources of messages with the article's own text first, K numbers in a message, L labels.
 """
 
-import scipy.optimize
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -63,18 +63,18 @@ class Fusion(nn.Module):
     @torch.enable_grad()
     def fit(self, messages: Tensor, labels: Tensor) -> None:
         """Learn from messages that were made without their own articles' labels."""
-        learned = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        import scipy.optimize  # predicting does without it
 
-        def surprise(values: object) -> tuple[float, object]:
+        learned = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        priors = (self.attend, ATTENTION_PRIOR), (self.read, READOUT_PRIOR), (self.gains, GAIN_PRIOR)
+
+        def surprise(values: np.ndarray) -> tuple[float, Tensor]:
             nn.utils.vector_to_parameters(torch.tensor(values).float(), learned)
-            prior = (self.attend / ATTENTION_PRIOR).square().sum() + (
-                self.read / READOUT_PRIOR
-            ).square().sum()
-            loss = cross_entropy(self(messages).T, labels) + (
-                prior + (self.gains / GAIN_PRIOR).square().sum()
-            ) / 2 / len(labels)
+            prior = sum((parameter / deviation).square().sum() for parameter, deviation in priors)
+            loss = cross_entropy(self(messages).T, labels) + prior / 2 / len(labels)
             return loss.item(), nn.utils.parameters_to_vector(torch.autograd.grad(loss, learned)).double()
 
         start = nn.utils.parameters_to_vector(learned).detach().double()
         options = {"maxiter": _MOST_STEPS}
-        surprise(scipy.optimize.minimize(surprise, start, jac=True, method="L-BFGS-B", options=options).x)
+        best = scipy.optimize.minimize(surprise, start, jac=True, method="L-BFGS-B", options=options)
+        nn.utils.vector_to_parameters(torch.tensor(best.x).float(), learned)

@@ -6,7 +6,8 @@ and schema-level attention. The projections are solved for, not descended to, an
 N articles, S sources (the text, each node type, the precedents), L labels, K = L - 1 numbers in a message.
 """
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,7 @@ from fakehin.graph.schema import Schema
 from fakehin.models.base import Attention, Model
 from fakehin.models.fusion import Fusion
 from fakehin.models.opinions import Opinions, pool
-from fakehin.models.precedents import DensePrecedents, SparsePrecedents
+from fakehin.models.precedents import DensePrecedents, Precedents, SparsePrecedents
 
 INNER_FOLDS = 8
 SAMPLE_ROWS = 20_000
@@ -82,7 +83,8 @@ class HGATPlus(Model):
 
         regression = self.opinions.regression(graph.batch())
         variances = regression.take(sample).choose_variances(targets[sample], self._variance_groups())
-        for precedents, features in zip(self.precedents, graph.nodes[ARTICLE].features, strict=True):
+        finders = list(cast(Iterable[Precedents], self.precedents))
+        for precedents, features in zip(finders, graph.nodes[ARTICLE].features, strict=True):
             precedents.remember(features[remembered])
 
         def learn(without: np.ndarray) -> None:
@@ -90,7 +92,7 @@ class HGATPlus(Model):
             weight = regression.solve(targets, variances, used)
             self.opinions.adopt(regression, weight)
             residuals = targets - regression.predict(weight)
-            for precedents in self.precedents:
+            for precedents in finders:
                 precedents.adopt(residuals[remembered], used[remembered])
 
         # The attention must learn from messages such as new articles get, made without their own labels.
@@ -124,7 +126,7 @@ class HGATPlus(Model):
         agreement = (recalled * unexplained).sum((1, 2))
         gains = ((agreement + 1) / (recalled.square().sum((1, 2)) + 1)).clamp(min=0)  # near 1 if rows are few
         best = int((gains * agreement).argmax())
-        kept, self.precedents = self.precedents[best], self._no_precedents()
+        kept, self.precedents = cast(Precedents, self.precedents[best]), self._no_precedents()
         kept.votes[:, :-1] *= gains[best]
         self.precedents[best] = kept
         return gains[best] * recalled[best]
