@@ -1,6 +1,7 @@
 """`fakehin benchmark`, on a few hundred synthetic articles."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -138,6 +139,15 @@ def test_names_stay_text_in_every_format(done):
     assert f"'{AWKWARD}" in pl.read_csv(done.folder / "results.csv")["model"]
     assert (done.folder / "plot-demo.png").read_bytes().startswith(b"\x89PNG")
     assert (done.folder / "plot-demo.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_latex_rows_are_whole(done):
+    lines = (done.folder / "results.tex").read_text().splitlines()
+    uncommented = [re.split(r"(?<!\\)%", line)[0] for line in lines]
+    rows = [line for line in uncommented if " & " in line]
+    assert len(rows) == 8
+    assert all(row.count(" & ") == 8 and row.endswith(r" \\") for row in rows)
+    assert all(line.endswith("}") for line in uncommented if line.startswith(r"\caption"))
 
 
 def test_the_saved_config_replays_and_reuse_copies_its_runs(done, cli, tmp_path):

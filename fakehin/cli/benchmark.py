@@ -112,16 +112,16 @@ def _print_boards(rows: "list[Row]") -> None:
     for board in boards(rows):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
         table.add_column("model", overflow="fold")
-        for name in (*METRICS.values(), "val", "p", "time"):
+        for name in (*METRICS.values(), "val", "p", "secs"):
             table.add_column(name, justify="right", no_wrap=True)
         metric = board.comparison["metric"]
         for row in board.rows:
-            scores = (score_text(row, name, percent=True) for name in METRICS)
-            val = score_text(row["val"], metric, percent=True).partition("±")[0]
+            scores = (score_text(row, name, "±") for name in METRICS)
+            val = score_text(row["val"], metric).partition(" ")[0]
             table.add_row(*map(cell, (row["model"], *scores, val, p_text(row), seconds_text(row))))
         stdout.print(cell(f"{board.title} (scores in %)"), style="bold")
         stdout.print(table, "", sep="\n")
-        legend = f"{board.legend} val: validation {METRICS[metric]}. time: seconds a run."
+        legend = f"{board.legend} val: validation {METRICS[metric]}. secs: time for one run."
         footnotes |= dict.fromkeys([legend, *board.notes])
     for footnote in footnotes:
         stdout.print(cell(footnote))

@@ -52,7 +52,7 @@ class Board(NamedTuple):
     def legend(self) -> str:
         binary = self.rows[0]["task"] == "binary"
         averaged = "fake is the positive class" if binary else "macro averages"
-        legend = f"Test means ± standard deviations; {averaged}."
+        legend = f"Test means ± standard deviations, in %; {averaged}."
         if len(self.rows) > 1 and "test" in self.comparison:
             legend += f" p: {METRICS[self.comparison['metric']]} against the best model's"
             legend += f" ({self.comparison['test']}, Holm-adjusted)."
@@ -81,11 +81,9 @@ def boards(rows: Iterable[Row]) -> list[Board]:
     return [Board(sorted(group, key=rank)) for group in groups.values()]
 
 
-def score_text(scores: dict[str, Any], metric: str, percent: bool = False) -> str:
-    figures = [figure for figure in (scores[metric], scores["std"][metric]) if figure is not None]
-    if percent:
-        return "±".join(f"{100 * figure:.1f}" for figure in figures)
-    return " ± ".join(f"{figure:.4f}" for figure in figures)
+def score_text(scores: dict[str, Any], metric: str, between: str = " ± ") -> str:
+    figures = scores[metric], scores["std"][metric]
+    return between.join(f"{100 * figure:.1f}" for figure in figures if figure is not None)
 
 
 def p_text(row: Row) -> str:
@@ -151,18 +149,25 @@ def _cells(board: Board, bold: str, escaped: Callable[[str], str]) -> list[Seque
     """The header and the rows, with each metric's highest mean in `bold`."""
     metric = board.comparison["metric"]
     highest = {name: max(row[name] or 0 for row in board.rows) for name in METRICS}
-    header = ["model", *METRICS.values(), f"validation {METRICS[metric]}", "difference (95%)", "p", "seconds"]
-    table: list[Sequence[str]] = [header]
+    header = [
+        "model",
+        *METRICS.values(),
+        f"validation {METRICS[metric]}",
+        "difference (95% CI)",
+        "p",
+        "seconds",
+    ]
+    table: list[Sequence[str]] = [[escaped(name) for name in header]]
     for row in board.rows:
         scores = [
             (bold if row[name] == highest[name] else "{}").format(escaped(score_text(row, name)))
             for name in METRICS
         ]
         versus = row["versus_best"] or {}
-        gap = versus.get("interval") and (
-            f"{versus['difference']:+.4f} ± {versus['interval'][1] - versus['difference']:.4f}"
-        )
-        rest = [score_text(row["val"], metric), gap or "", p_text(row), seconds_text(row)]
+        gap = ""
+        if interval := versus.get("interval"):
+            gap = f"{100 * versus['difference']:+.1f} ± {100 * (interval[1] - versus['difference']):.1f}"
+        rest = [score_text(row["val"], metric), gap, p_text(row), seconds_text(row)]
         table.append([escaped(row["model"]), *scores, *map(escaped, rest)])
     return table
 

@@ -13,8 +13,11 @@ from fakehin.files import replacing
 from fakehin.reports.leaderboard import METRICS, Row, data_title
 
 PLOTS = ("plot-*.png", "plot-*.pdf")
-_COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #000000 #882255 #999933 #332288 #888888".split()  # noqa: SIM905
-_MARKERS = "osD^vPX<>*hp"
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#882255", "#999933", "#000000", "#999999", "#e6194b"),
+)
+_MARKERS = "osD^vPX<>*h"  # one fewer than the colours, so that pairs do not soon repeat
 
 
 def draw_plots(rows: Iterable[Row], folder: Path) -> None:
@@ -40,6 +43,11 @@ def draw_plots(rows: Iterable[Row], folder: Path) -> None:
                 with replacing(folder / f"{stem}.{kind}") as scratch:
                     figure.savefig(scratch, format=kind, dpi=120)
                 figure.set_layout_engine("none")  # laying out takes longer than drawing
+
+
+def _possible(low: float, high: float) -> tuple[float, float]:
+    """A bar may reach beyond what a score can be. The margin keeps a marker at 0 or 1 whole."""
+    return max(low, -0.02), min(high, 1.02)
 
 
 def _draw(figure: Any, models: dict[str, list[Row]], styles: list[str]) -> None:
@@ -72,7 +80,9 @@ def _draw(figure: Any, models: dict[str, list[Row]], styles: list[str]) -> None:
         if len(ratios) == 1:
             axes.set_yticks(range(len(models)), labels)
             axes.set_ylim(len(models) - 0.5, -0.5)
+            axes.set_xlim(*_possible(*axes.get_xlim()))
         else:
+            axes.set_ylim(*_possible(*axes.get_ylim()))
             axes.set_xticks(ratios, [f"{ratio * 100:g}%" for ratio in ratios])
     if len(ratios) > 1:
         figure.supxlabel("training ratio", fontsize=9)
