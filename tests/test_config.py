@@ -48,3 +48,8 @@ def test_the_papers_config_gives_hgats_defaults(real_data):
 
     plain = settle(Config.layered({"model": "hgat"}), data)
     assert settle(paper, data).model_dump(include=keys) == plain.model_dump(include=keys)
+
+
+def test_keeping_no_texts_keeps_no_precedents_either():
+    config = Config.layered({"data.articles": 50, "model.precedents": 100, "keep_texts": False})
+    assert settle(config, load_data(config.data)).model.options["precedents"] == 0

@@ -37,6 +37,8 @@ class Model(Plugin, nn.Module):
     """A layer of config beneath the user's, such as `{"train": {"lr": 0.001}}`."""
     featurizer_defaults: ClassVar[Settings] = {}
     """Options for whichever of the articles' featurizers has them, such as `{"fine_tune": True}`."""
+    without_texts: ClassVar[Settings] = {}
+    """Options that `keep_texts=false` imposes, if the model's state would give training texts away."""
     takes_extras: ClassVar[bool] = False
     """Whether it gets the dataset's `extra_nodes`, and keeps its own featurizers beside those asked for."""
 

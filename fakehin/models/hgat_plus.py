@@ -37,6 +37,7 @@ class HGATPlus(Model):
     accepts = ("sparse", "dense")
     one_shot = True
     takes_extras = True
+    without_texts = {"precedents": 0}
     defaults = {"featurizer": [{"name": "tfidf", "max_terms": 100_000, "sublinear": True}, "phrases"]}
 
     class Options(plugin.Options):

@@ -46,7 +46,7 @@ def _settle_member(given: Settings, data: Data) -> Settings:
         model.defaults,
     ]
     layers.append(stated | {"featurizer": _article_featurizers(model, asked.featurizer)})
-    config = Config.layered(*layers)
+    config = Config.layered(*layers, {"model": {} if asked.keep_texts else model.without_texts})
 
     def featurizers(choices: list[Choice] | None, wanted: bool, where: str) -> list[Settings]:
         if wanted and not choices:
