@@ -14,7 +14,9 @@ from fakehin.launch import is_follower
 
 def fit(
     data: flags.Data = None,
-    model: Annotated[str | None, Option(metavar="M", help="See `plugins list`.", show_default="hgat-plus")] = None,
+    model: Annotated[
+        str | None, Option(metavar="M", help="See `plugins list`.", show_default="hgat-plus")
+    ] = None,
     task: flags.Task = None,
     featurizer: flags.Featurizer = None,
     config: flags.ConfigFile = None,

@@ -1,0 +1,40 @@
+"""Checkpoints and configs from released versions, trained on the synthetic demo, must still open."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import fakehin
+from fakehin.config import Config, read_yaml
+from fakehin.data.loading import load_data
+from fakehin.storage import FORMAT_VERSION
+from fakehin.training.experiment import Experiment
+
+FIXTURES = Path(__file__).parent / "fixtures"
+released = pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("format-*/*.ckpt")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+
+
+def test_the_current_format_has_fixtures():
+    assert list(FIXTURES.glob(f"format-{FORMAT_VERSION}/*.ckpt"))
+
+
+@released
+def test_a_released_checkpoint_gives_the_predictions_that_it_gave(path):
+    predictor, claims = fakehin.load(path), path.with_name("claims.csv")
+    expected = pl.read_csv(path.with_suffix(".csv"), schema_overrides={"id": pl.String})
+
+    assert_frame_equal(predictor.predict(claims), expected, abs_tol=1e-5)
+    assert predictor.predict(claims, rank=True)["nearest_verdict"].is_not_null().any()
+    assert fakehin.test(path)["confusion"] == predictor.checkpoint.metrics["confusion"]
+
+
+@released
+def test_a_released_config_gives_the_split_that_it_gave(path):
+    config = Config.layered(read_yaml(path.with_suffix(".yaml")))
+    experiment = Experiment.plan(config, load_data(config.data))
+
+    assert experiment.split.test.tolist() == fakehin.load(path).checkpoint.provenance.split.test.tolist()
