@@ -64,7 +64,7 @@ def test_synth_refuses_what_it_cannot_write(data, tmp_path):
     assert ".parquet" in data("synth", "--articles", 5, "--out", tmp_path / "a.doc", status=2).err
     data("synth", "--articles", 0, "--out", tmp_path / "a.csv", status=2)
     (tmp_path / "b.csv").mkdir()
-    assert "Cannot write" in data("synth", "--articles", 5, "--out", tmp_path / "b.csv", status=1).err
+    assert "Cannot write" in data("synth", "--articles", 5, "--out", tmp_path / "b.csv", status=2).err
 
 
 def test_inspect_audits_a_tables_other_columns_but_not_its_labels(data, tmp_path):

@@ -5,6 +5,7 @@ N articles, S sources of messages with the article's own text first, K numbers i
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from fakehin.models.ops import cross_entropy
@@ -76,5 +77,6 @@ class Fusion(nn.Module):
 
         start = nn.utils.parameters_to_vector(learned).detach().double()
         options = {"maxiter": _MOST_STEPS}
-        best = scipy.optimize.minimize(surprise, start, jac=True, method="L-BFGS-B", options=options)
+        with threadpool_limits(1, "blas"):  # or its idle threads spin against torch's
+            best = scipy.optimize.minimize(surprise, start, jac=True, method="L-BFGS-B", options=options)
         nn.utils.vector_to_parameters(torch.tensor(best.x).float(), learned)

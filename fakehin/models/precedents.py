@@ -3,6 +3,9 @@
 M remembered articles, N articles to score, K numbers in a message.
 """
 
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import scipy.sparse
 import torch
@@ -31,8 +34,8 @@ class Precedents(nn.Module):
     def remember(self, features: Matrix) -> None:
         raise NotImplementedError
 
-    def weights(self, features: Matrix) -> Features:
-        """[N, M]."""
+    def tally(self, parts: Sequence[Matrix]) -> Iterable[Tensor]:
+        """For each part's articles, the weighted sum of `votes`."""
         raise NotImplementedError
 
     def adopt(self, residuals: Tensor, used: Tensor) -> None:
@@ -45,7 +48,7 @@ class Precedents(nn.Module):
             return self.votes.new_zeros(features.shape[0], self.votes.shape[1] - 1)
         matrix, starts = as_matrix(features), range(0, features.shape[0], _PART_ROWS)
         parts = [matrix[start : start + _PART_ROWS] for start in starts] if len(starts) > 1 else [matrix]
-        sums = torch.cat([self.weights(part) @ self.votes for part in parts])
+        sums = torch.cat(list(self.tally(parts)))
         return sums[:, :-1] / (1 + sums[:, -1:])
 
 
@@ -66,12 +69,20 @@ class SparsePrecedents(Precedents):
         kept = SparseMatrix(index)
         self.values, self.articles, self.offsets = kept.values, kept.columns, kept.offsets
 
-    def weights(self, features: Matrix) -> Features:
+    def tally(self, parts: Sequence[Matrix]) -> Iterable[Tensor]:
         arrays = tuple(part.numpy(force=True) for part in (self.values, self.articles, self.offsets))
         index = scipy.sparse.csr_array(arrays, (len(self.offsets) - 1, len(self.votes)))
-        cosines = _unit_rows(features) @ index
-        cosines.data = np.square(np.square(cosines.data.clip(0)))
-        return SparseMatrix(cosines, self.values.device)
+        votes = self.votes.numpy(force=True)
+
+        def of_part(features: Matrix) -> Tensor:
+            cosines = _unit_rows(features) @ index
+            cosines.data = np.square(np.square(cosines.data.clip(0)))
+            return torch.as_tensor(cosines @ votes, device=self.votes.device)
+
+        if len(parts) == 1:
+            return map(of_part, parts)
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # scipy uses one core, but frees the GIL
+            return pool.map(of_part, parts)
 
 
 class DensePrecedents(Precedents):
@@ -86,9 +97,12 @@ class DensePrecedents(Precedents):
         self.centre = torch.as_tensor(features).sum(0) / max(len(features), 1)
         self.vectors = self._directions(features)
 
-    def weights(self, features: Matrix) -> Features:
-        # The floor keeps the powers clear of subnormal numbers, which are slow.
-        return (self._directions(features) @ self.vectors.T).clamp_(min=1e-3).square_().pow_(3)
+    def tally(self, parts: Sequence[Matrix]) -> Iterable[Tensor]:
+        for features in parts:
+            # The floor keeps the powers clear of subnormal numbers, which are slow.
+            yield (self._directions(features) @ self.vectors.T).clamp_(min=1e-3).square_().pow_(
+                3
+            ) @ self.votes
 
     def _directions(self, features: Matrix) -> Tensor:
         return nn.functional.normalize(torch.as_tensor(features).to(self.centre) - self.centre)
