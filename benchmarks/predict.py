@@ -1,6 +1,6 @@
-"""Time prediction with HGAT: one claim, a small file from the shell, and a large one, plain and ranked.
+"""Time prediction: one claim, a small file from the shell, and a large one, plain and ranked.
 
-python benchmarks/predict.py [ARTICLES]
+python benchmarks/predict.py [MODEL [ARTICLES]]
 
 The model is trained on LIAR if $FAKEHIN_DATA is set, and on the demo otherwise. The files are synthetic.
 """
@@ -31,10 +31,10 @@ def one_claim(checkpoint, data):
         yield 1e3 * (time.perf_counter() - started)
 
 
-def main(folder, articles="1000000"):
+def main(folder, model="hgat", articles="1000000"):
     data = "politifact" if os.environ.get("FAKEHIN_DATA") else "demo"
     small, large, checkpoint = folder / "small.csv", folder / "large.csv", folder / "run" / "best.ckpt"
-    run(*FAKEHIN, "fit", "--data", data, "--model", "hgat", "--out", checkpoint.parent)
+    run(*FAKEHIN, "fit", "--data", data, "--model", model, "--out", checkpoint.parent)
     for path, rows in ((small, 1000), (large, articles)):
         run(*FAKEHIN, "data", "synth", "--articles", rows, "--out", path)
     predict = [*FAKEHIN, "predict", "--ckpt", checkpoint]
