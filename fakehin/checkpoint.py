@@ -9,7 +9,7 @@ import numpy as np
 
 from fakehin import registry, storage
 from fakehin.casebook import Casebook
-from fakehin.config import Choice, Config
+from fakehin.config import Config
 from fakehin.data.labels import Labels, Task
 from fakehin.graph.splits import Split
 from fakehin.plugin import State
@@ -83,7 +83,6 @@ class Checkpoint:
         try:
             about, resume = storage.unpack(contents["about"]), contents["resume"]
             registry.check_available(about["plugins"])
-            labels = {key: tuple(v) if isinstance(v, list) else v for key, v in about["labels"].items()}
             provenance = Provenance(
                 about["fingerprint"],
                 Split(**storage.unpack(contents["split"])),
@@ -94,7 +93,7 @@ class Checkpoint:
             )
             return cls(
                 Config.parse(about["config"]),
-                Task(about["task"], Labels(**labels)),  # type: ignore[arg-type]
+                Task(about["task"], Labels.restore(about["labels"])),
                 provenance,
                 _unpack(contents["members"]),
                 about["metrics"],
@@ -107,13 +106,7 @@ class Checkpoint:
     def _plugins(self) -> Iterator[tuple[registry.Kind, str]]:
         yield "dataset", str(self.config.data.name)
         for member in self.members:
-            config = Config.parse(member["member"]["config"])
-            featurizers: list[Choice] = list(config.featurizer or ())
-            yield "model", str(config.model.name)
-            for node in filter(None, config.nodes.values()):
-                featurizers += node.featurizer or ()
-                yield "node_type", str(node.name)
-            yield from (("featurizer", str(featurizer.name)) for featurizer in featurizers)
+            yield from Config.parse(member["member"]["config"]).plugins()
 
 
 def _pack(members: list[MemberState]) -> list[dict[str, Any]]:

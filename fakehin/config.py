@@ -1,9 +1,9 @@
 """One validated config, in layers: defaults, then a YAML file, then flags."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import pydantic
 import yaml
@@ -11,6 +11,9 @@ from pydantic import Field
 
 from fakehin.errors import UserError
 from fakehin.plugin import Options
+
+if TYPE_CHECKING:
+    from fakehin.registry import Kind
 
 Settings = dict[str, Any]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -127,6 +130,15 @@ class Config(Options):
     def given(self) -> Settings:
         """The settings that were asked for, without the defaults."""
         return self.model_dump(mode="json", exclude_unset=True)
+
+    def plugins(self) -> Iterator[tuple["Kind", str]]:
+        """The models, node types and featurizers that a settled config trains with."""
+        for member in [Config.parse(settings) for settings in self.ensemble.members] or [self]:
+            nodes = [node for node in member.nodes.values() if node]
+            yield "model", str(member.model.name)
+            yield from (("node_type", str(node.name)) for node in nodes)
+            for featurizers in (member.featurizer, *(node.featurizer for node in nodes)):
+                yield from (("featurizer", str(choice.name)) for choice in featurizers or ())
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -40,20 +40,10 @@ def of_split(split: Split) -> str:
 def of_settings(config: Config) -> str:
     """A settled config, the code of its plugins, and the files that their options name."""
     settings = config.model_dump(mode="json", exclude={"data", "split"})
-    code = [[registry.origin(kind, name), _of_code(kind, name)] for kind, name in plugins(config)]
+    code = [[registry.origin(kind, name), _of_code(kind, name)] for kind, name in config.plugins()]
     # Unlike Path's method, isfile takes any text for a name.
     files = [_of_file(text) for text in _texts(settings) if os.path.isfile(text)]  # noqa: PTH113
     return digest(settings, code, files)
-
-
-def plugins(config: Config) -> Iterator[tuple[registry.Kind, str]]:
-    """Those that a settled config trains with."""
-    for member in [Config.parse(settings) for settings in config.ensemble.members] or [config]:
-        nodes = [node for node in member.nodes.values() if node]
-        yield "model", str(member.model.name)
-        yield from (("node_type", str(node.name)) for node in nodes)
-        for featurizers in (member.featurizer, *(node.featurizer for node in nodes)):
-            yield from (("featurizer", str(choice.name)) for choice in featurizers or ())
 
 
 def _of_code(kind: registry.Kind, name: str) -> list[str]:

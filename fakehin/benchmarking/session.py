@@ -12,7 +12,7 @@ from fakehin.benchmarking.store import Failure, Store
 from fakehin.benchmarking.suite import Suite
 from fakehin.benchmarking.summary import summarize
 from fakehin.benchmarking.workers import carry_out, count_workers
-from fakehin.errors import Interrupted
+from fakehin.errors import Interrupted, counted
 from fakehin.files import write_text
 from fakehin.reports.leaderboard import Row
 from fakehin.training.folder import claim_folder
@@ -89,6 +89,6 @@ def _run_the_rest(plan: Plan, store: Store, log: Path) -> dict[str, str]:
 
 def _announce(runs: int, left: int, strangers: int) -> None:
     done = f", of which {runs - left:,} are finished already" if left < runs else ""
-    console.note(f"The benchmark has {runs:,} run{'s' * (runs != 1)}{done}.")
+    console.note(f"The benchmark has {counted(runs, 'run')}{done}.")
     if strangers:
         console.note(f"Leaving out {strangers:,} in its folder that are of other data, models or settings.")

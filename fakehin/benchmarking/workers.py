@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING
 import torch
 
 from fakehin import console, registry
-from fakehin.benchmarking import identity
 from fakehin.benchmarking.plan import Order, Plan
 from fakehin.benchmarking.store import Failure, Finished
 from fakehin.member import choose_device
@@ -47,7 +46,7 @@ def count_workers(plan: Plan, orders: list[Order]) -> int:
 
 def _sources(plan: Plan, orders: list[Order]) -> list[registry.Source]:
     configs = {id(order.search): order.config for order in orders}.values()  # one for each model
-    used = {plugin for config in configs for plugin in identity.plugins(config)}
+    used = {plugin for config in configs for plugin in config.plugins()}
     used |= {("dataset", str(data.choice.name)) for data in plan.data.values()}
     return [registry.find(kind, name) for kind, name in used]
 

@@ -1,7 +1,8 @@
 """A dataset's labels, and the classes that a task makes of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,11 @@ class Labels:
     fake: tuple[str, ...] = ()
     real: tuple[str, ...] = ()
     ordered: bool = False
+
+    @classmethod
+    def restore(cls, saved: Mapping[str, Any]) -> "Labels":
+        """From `asdict`'s result, whose tuples JSON has turned into lists."""
+        return cls(tuple(saved["names"]), tuple(saved["fake"]), tuple(saved["real"]), saved["ordered"])
 
     def codes(self, labels: pl.Series) -> np.ndarray:
         """Each label's position in `names`."""

@@ -87,8 +87,7 @@ class Table(Dataset):
         }
 
     def load_state(self, state: State) -> None:
-        saved = state["labels"]
-        labels = Labels(tuple(saved["names"]), tuple(saved["fake"]), tuple(saved["real"]), saved["ordered"])
+        labels = Labels.restore(state["labels"])
         profiles = {kind: pl.DataFrame(table, _PROFILES) for kind, table in state["profiles"].items()}
         self._settle(Verdicts(labels, state["meanings"]), state["separators"], profiles, state["date_order"])
 

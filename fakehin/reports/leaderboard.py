@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fakehin.console import printable
+from fakehin.errors import counted
 
 Row = dict[str, Any]
 """One model's results on one dataset at one training ratio."""
@@ -45,7 +46,7 @@ class Board(NamedTuple):
         if row["split"] != "folds":
             parts.append(f"{row['split']} split")
         if row["train_ratio"]:
-            parts += [f"{row['train_ratio'] * 100:g}% training", f"{folds} fold{'s' * (folds != 1)}"]
+            parts += [f"{row['train_ratio'] * 100:g}% training", counted(folds, "fold")]
         return ", ".join(parts + [f"{seeds} seeds"] * (seeds > 1))
 
     @property
