@@ -13,7 +13,7 @@ from sentence_transformers import SentenceTransformer
 from fakehin.config import Choice
 from fakehin.data.loading import load_data
 from fakehin.featurizers.transformer import Transformer
-from fakehin.member import choose_device
+from fakehin.inference.trained_model import choose_device
 
 ROUNDS = 3
 SAMPLES = {"politifact": 1000, "buzzfeed": 96}  # short statements, and whole articles

@@ -13,8 +13,9 @@ import time
 from pathlib import Path
 
 import fakehin
-from fakehin import console, registry
-from fakehin.data.synthetic import write_table
+from fakehin import console
+from fakehin.data.datasets.synthetic import write_table
+from fakehin.plugins import registry
 
 SIZES, TRANSFORMER_SIZES = (2_000, 50_000), (200, 2_000)
 TRANSFORMERS = {"albert", "multilingual", "transformer"}

@@ -38,7 +38,7 @@ def measure(path):
     from fakehin import console
     from fakehin.config import Config
     from fakehin.data.loading import load_data
-    from fakehin.member import Member
+    from fakehin.inference.trained_model import TrainedModel
     from fakehin.training.datamodule import NewsDataModule
     from fakehin.training.experiment import Experiment, FoldCache
     from fakehin.training.progress import Progress
@@ -54,7 +54,7 @@ def measure(path):
 
     ours, _ = our_epoch(experiment, folds, warm_up=1)
     report("an epoch", ours)
-    member = Member.untrained(experiment.config, experiment.task, fold.pipeline)
+    member = TrainedModel.untrained(experiment.config, experiment.task, fold.pipeline)
     timed("scoring training rows", lambda: member.logits(fold.train.graph))
 
     # The peer gets the same batches, ready made.

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fakehin.api import Fitted, benchmark, fit, load, report, test
     from fakehin.errors import UserError
+    from fakehin.inference.predictor import Predictor
     from fakehin.plugins import register
-    from fakehin.predictor import Predictor
 
 __all__ = ["Fitted", "Predictor", "UserError", "benchmark", "fit", "load", "register", "report", "test"]
-_HOMES = {"Predictor": "predictor", "UserError": "errors", "register": "plugins"}
+_HOMES = {"Predictor": "inference.predictor", "UserError": "errors", "register": "plugins"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,22 +1,22 @@
 """What the command line and a notebook both call. Each function imports only what it needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fakehin import console, registry
-from fakehin.config import FLAG_KEYS, Choice, Config, Settings, TrainConfig, merge, read_yaml
+from fakehin import console
+from fakehin.config import Config, TrainConfig
+from fakehin.data.arguments import ConfigSource, data_choice, plain, read_settings
 from fakehin.errors import UserError, listing
+from fakehin.plugins import registry
 
 if TYPE_CHECKING:
     from fakehin.benchmarking.session import Benchmarked
-    from fakehin.predictor import Predictor
+    from fakehin.inference.predictor import Predictor
     from fakehin.training.experiment import Experiment
     from fakehin.training.team import Team
-
-ConfigSource = str | Path | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,11 @@ def fit(
 
 
 def _fit(asked: Config, folder: Path | None, resume: bool, team: "Team") -> Fitted:
-    from fakehin.checkpoint import Checkpoint
     from fakehin.data.loading import load_data
+    from fakehin.inference.checkpoint import Checkpoint
     from fakehin.training.experiment import Experiment
     from fakehin.training.folder import LAST, RunFolder, claim_folder
-    from fakehin.training.settle import check_names
+    from fakehin.training.resolve import check_names
 
     check_names(asked)
     if folder and not resume:
@@ -101,13 +101,13 @@ def test(
     `by` breaks the scores down by a column or a node type.
     """
     TrainConfig.parse({"accelerator": accelerator, "devices": devices})
-    choice = _data_choice(data)
+    choice = data_choice(data)
 
     from fakehin.training.team import Team
 
     def score(team: Team) -> dict[str, Any]:
         predictor = load(checkpoint, accelerator)
-        from fakehin.training.evaluation import evaluate
+        from fakehin.evaluation.held_out import evaluate
         from fakehin.training.scoring import probabilities_together
 
         return evaluate(predictor, choice, by, partial(probabilities_together, team))
@@ -120,7 +120,7 @@ test.__test__ = False  # type: ignore[attr-defined]  # pytest would take it for 
 
 def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
     """Open a checkpoint, to score new articles."""
-    from fakehin.predictor import Predictor
+    from fakehin.inference.predictor import Predictor
 
     return Predictor.load(checkpoint, accelerator)
 
@@ -130,7 +130,7 @@ def report(checkpoint: str | Path, data: Any = None, *, out: str | Path = "repor
     predictor = load(checkpoint)
     from fakehin.reports.page import write_report
 
-    write_report(predictor, _data_choice(data), Path(out))
+    write_report(predictor, data_choice(data), Path(out))
     return Path(out)
 
 
@@ -147,37 +147,11 @@ def benchmark(
 
     `data` and `models` are one or several. `settings` are keys of the config, such as `train_ratios=[0.2]`.
     """
+    from fakehin.benchmarking.config import BenchmarkConfig
     from fakehin.benchmarking.session import run_benchmark
-    from fakehin.benchmarking.suite import Suite
 
     layers = read_settings(config), read_settings(None, **settings)
-    return run_benchmark(Suite.layered(*layers, _plain(data), _plain(models)), out, reuse)
-
-
-def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
-    """A config file or mapping, with the overrides that are not None laid over it."""
-    below = read_yaml(Path(config)) if isinstance(config, str | Path) else config or {}
-    above = {FLAG_KEYS.get(key, key): value for key, value in overrides.items() if value is not None}
-    return merge(_plain(below), _plain(above))
-
-
-def _data_choice(data: Any) -> Choice | None:
-    return None if data is None else Choice.parse(_plain(data), "data")
-
-
-def _plain(value: Any) -> Any:
-    """Settings as YAML would give them: a plugin's class becomes its name."""
-    if isinstance(value, Mapping):
-        return {key: _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
-    if hasattr(value, "to_dict") and not isinstance(value, type):
-        raise UserError(
-            "Labelled data comes from a file, which the run records. Save the frame as CSV or Parquet."
-        )
-    if registry.kind_of(value):
-        return registry.register(value)
-    return str(value) if isinstance(value, Path) else value
+    return run_benchmark(BenchmarkConfig.layered(*layers, plain(data), plain(models)), out, reuse)
 
 
 def _summary(experiment: "Experiment") -> str:

@@ -1,4 +1,4 @@
-"""Errors that a user can mend. The command line prints them with no traceback."""
+"""Errors that a user can fix. The command line prints them with no traceback."""
 
 import difflib
 import importlib
@@ -8,7 +8,7 @@ from types import ModuleType
 
 
 class UserError(Exception):
-    """A mistake in a command, a config or a file. The message gives the cause and the mend."""
+    """A mistake in a command, a config or a file. The message gives the cause and the fix."""
 
     exit_status = 2
 

@@ -4,7 +4,7 @@ import re
 
 import torch
 
-from fakehin.data.demo import Demo
+from fakehin.data.datasets.demo import Demo
 
 POSITIONS = 32
 SPECIAL = {"pad_token": "<pad>", "unk_token": "<unk>", "cls_token": "[CLS]", "sep_token": "[SEP]"}

@@ -6,18 +6,19 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "fakehin"
 FLOW = [
-    {"errors", "console", "files", "launch", "plugin", "config", "declarations", "registry", "storage"},
+    {"errors", "console", "files", "config"},
+    {"plugins"},
+    {"text"},
     {"data"},
     {"nodes"},
     {"graph"},
     {"featurizers"},
     {"models"},
-    {"member", "casebook", "checkpoint", "voting"},
-    {"explanation"},
-    {"predictor"},
+    {"inference"},
+    {"evaluation"},
     {"training"},
     {"reports", "benchmarking"},
-    {"api", "plugins", "testing"},
+    {"api", "testing"},
     {"cli", "__main__"},
 ]
 MODULES = {

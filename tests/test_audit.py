@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from fakehin.config import SplitConfig
-from fakehin.data.demo import Demo
-from fakehin.data.fakenewsnet import BuzzFeed
+from fakehin.data.audit.inspection import inspect
+from fakehin.data.datasets.demo import Demo
+from fakehin.data.datasets.fakenewsnet import BuzzFeed
+from fakehin.data.datasets.liar import Liar
 from fakehin.data.labels import FAKE_OR_REAL, POLITIFACT_SCALE
-from fakehin.data.liar import Liar
 from fakehin.data.records import Record, Records
-from fakehin.graph.audit import inspect
-from fakehin.graph.splits import Split, make_split
+from fakehin.data.splits import Split, make_split
 
 
 def leaks(records, labels=POLITIFACT_SCALE):

@@ -15,17 +15,17 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 from torch_geometric.nn import GATConv, GCNConv, HANConv
 
-from fakehin import registry
 from fakehin.config import Choice
 from fakehin.data.records import ARTICLE, Record, Records
 from fakehin.graph.batch import Targets
 from fakehin.graph.hin import LabelledGraph
-from fakehin.models import gcn
-from fakehin.models.embedding import random_walks
-from fakehin.models.fakedetector import GatedDiffusiveUnit
-from fakehin.models.hybrid import HybridFeatures, Texts
+from fakehin.models.baselines import gcn
+from fakehin.models.baselines.embedding import random_walks
+from fakehin.models.baselines.fakedetector import GatedDiffusiveUnit
+from fakehin.models.baselines.hybrid import HybridFeatures, Texts
+from fakehin.models.baselines.shallow import C_GRID
 from fakehin.models.inductive import known_links
-from fakehin.models.shallow import C_GRID
+from fakehin.plugins import registry
 
 BASELINES = [
     "majority",

@@ -12,12 +12,12 @@ import scipy.stats
 from sklearn.metrics import accuracy_score, f1_score
 
 import fakehin
-from fakehin import registry
 from fakehin.benchmarking import outputs
-from fakehin.benchmarking.suite import Suite
-from fakehin.config import read_yaml
-from fakehin.data.synthetic import write_table
+from fakehin.benchmarking.config import BenchmarkConfig
+from fakehin.config.layers import read_yaml
+from fakehin.data.datasets.synthetic import write_table
 from fakehin.featurizers.pipeline import Pipeline
+from fakehin.plugins import registry
 
 DEMO = {"name": "demo", "articles": 200}
 SMALL = ("--set", "data.articles=200", "--workers", 1)
@@ -27,8 +27,9 @@ import os, signal
 from typing import Annotated
 
 from fakehin.errors import Interrupted
-from fakehin.models.majority import Majority
-from fakehin.plugin import Options, Tune
+from fakehin.models.baselines.majority import Majority
+from fakehin.config.options import Options
+from fakehin.config.options import Tune
 
 
 class Moody(Majority):
@@ -300,10 +301,10 @@ def test_without_matplotlib_there_is_everything_but_plots(cli, tmp_path, monkeyp
 
 def test_shared_model_options_reach_the_models_that_have_them():
     config = {"models": ["svm", "hgat", {"wide": {"model": "hgat", "model.width": 64}}]}
-    suite = Suite.layered(config, {"model.width": 4, "models.hgat.train.lr": 0.5})
+    suite = BenchmarkConfig.layered(config, {"model.width": 4, "models.hgat.train.lr": 0.5})
     assert [suite.config(name).model.options for name in suite.models] == [{}, {"width": 4}, {"width": 64}]
     assert [suite.config(name).train.lr for name in suite.models] == [0.01, 0.5, 0.01]
-    assert list(Suite.layered(config, {"models": ["wide", "lp"]}).models) == ["wide", "lp"]
+    assert list(BenchmarkConfig.layered(config, {"models": ["wide", "lp"]}).models) == ["wide", "lp"]
 
 
 @pytest.mark.parametrize(
@@ -341,7 +342,7 @@ def test_someone_elses_results_are_never_replaced(tmp_path):
 
 def test_the_papers_configs_are_valid():
     paths = sorted((Path(__file__).parents[1] / "configs").glob("hgat-[tf]*.yaml"))
-    suites = [Suite.layered(read_yaml(path), {}) for path in paths]
+    suites = [BenchmarkConfig.layered(read_yaml(path), {}) for path in paths]
     assert [(len(suite.models), len(suite.splits())) for suite in suites] == [
         (12, 40),
         (12, 40),

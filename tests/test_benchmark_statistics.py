@@ -5,8 +5,8 @@ import pytest
 import scipy.stats
 from sklearn.metrics import precision_recall_fscore_support
 
-from fakehin.benchmarking.statistics import across_folds, holm, on_one_split
 from fakehin.data.labels import POLITIFACT_SCALE, Task
+from fakehin.evaluation.significance import across_folds, holm, on_one_split
 
 BINARY, SIX = Task("binary", POLITIFACT_SCALE), Task("multiclass", POLITIFACT_SCALE)
 

@@ -6,11 +6,11 @@ import random
 import polars as pl
 import pytest
 
-from fakehin.data.cells import settle_separators, split_cells
-from fakehin.data.dates import parse_dates, settle_order
 from fakehin.data.labels import FAKE_OR_REAL, POLITIFACT_SCALE, Labels, Task
-from fakehin.data.sheet import Sheet
-from fakehin.data.verdicts import Verdicts
+from fakehin.data.tables.cells import infer_separators, split_cells
+from fakehin.data.tables.dates import infer_order, parse_dates
+from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.verdicts import Verdicts
 from fakehin.errors import UserError
 
 
@@ -39,7 +39,7 @@ def column(*cells, name="Ruling"):
     ],
 )
 def test_a_column_decides_what_a_comma_does(header, cells, commas_separate):
-    assert ("," in settle_separators(pl.Series(cells), header)) == commas_separate
+    assert ("," in infer_separators(pl.Series(cells), header)) == commas_separate
 
 
 def test_splitting():
@@ -63,7 +63,7 @@ def test_splitting():
 )
 def test_spellings_of_a_date(written):
     sheet, cells = column(written, None, "2020-01-02")
-    dates = parse_dates(cells, settle_order(sheet, cells))
+    dates = parse_dates(cells, infer_order(sheet, cells))
     assert dates.to_list() == [datetime.date(2008, 4, 16), None, datetime.date(2020, 1, 2)]
 
 
@@ -79,19 +79,19 @@ def test_a_column_of_dates_reads_back(layout):
     draw = random.Random(layout)
     days = [datetime.date(2005, 1, 1) + datetime.timedelta(draw.randrange(7000)) for _ in range(100)]
     sheet, cells = column(*(day.strftime(layout) for day in days))
-    assert parse_dates(cells, settle_order(sheet, cells)).to_list() == days
+    assert parse_dates(cells, infer_order(sheet, cells)).to_list() == days
 
 
 def test_the_order_of_day_and_month_is_never_guessed():
     with pytest.raises(UserError, match=r"row 3: '01/02/2024' could have .*date_order"):
-        settle_order(*column("03/03/2024", "01/02/2024"))
+        infer_order(*column("03/03/2024", "01/02/2024"))
     with pytest.raises(UserError, match=r"row 2: '13/02/2024' has the day first, but '02/13/2024' in row 3"):
-        settle_order(*column("13/02/2024", "02/13/2024"))
+        infer_order(*column("13/02/2024", "02/13/2024"))
 
 
 def labels_of(*cells, name="Ruling", **given):
     sheet, cells = column(*cells, name=name)
-    verdicts = Verdicts.settle(cells, **given)
+    verdicts = Verdicts.infer(cells, **given)
     return verdicts.labels, verdicts.read(sheet, cells).to_list()
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from fakehin.cli import run
-from fakehin.data.synthetic import synthesize
+from fakehin.data.datasets.synthetic import synthesize
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_download_prints_the_folder_of_files_already_there(data, tmp_path, monke
     ],
 )
 def test_synth_writes_the_seeded_table(data, tmp_path, monkeypatch, suffix, load):
-    monkeypatch.setattr("fakehin.data.synthetic._PART_ROWS", 128)
+    monkeypatch.setattr("fakehin.data.datasets.synthetic._PART_ROWS", 128)
     out = tmp_path / "new" / f"claims.{suffix}"
     assert "300 synthetic articles" in data("synth", "--articles", 300, "--out", out, "--seed", 5).err
     assert load(out).cast(pl.String).equals(pl.concat(synthesize(300, seed=5)).cast(pl.String))

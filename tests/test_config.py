@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from fakehin.config import Config, merge, read_yaml
+from fakehin.config import Config
+from fakehin.config.layers import merge, read_yaml
 from fakehin.data.loading import load_data
 from fakehin.errors import UserError
-from fakehin.training.settle import settle
+from fakehin.training.resolve import resolve
 
 
 @pytest.mark.parametrize(
@@ -37,19 +38,19 @@ def test_a_settled_config_settles_to_itself():
     members = [{"model": "svm"}, {"model.heads": 2, "seed": 1}]
     config = Config.layered({"data.articles": 50, "model": "hgat", "ensemble.members": members})
     data = load_data(config.data)
-    once = settle(config, data)
+    once = resolve(config, data)
 
-    assert settle(Config.parse(once.model_dump(mode="json")), data).model_dump() == once.model_dump()
+    assert resolve(Config.parse(once.model_dump(mode="json")), data).model_dump() == once.model_dump()
 
 
 def test_the_papers_config_gives_hgats_defaults(real_data):
     paper = Config.layered(read_yaml(Path(__file__).parents[1] / "configs" / "hgat.yaml"))
     data, keys = load_data(paper.data), {"model", "featurizer", "nodes", "train"}
 
-    plain = settle(Config.layered({"model": "hgat"}), data)
-    assert settle(paper, data).model_dump(include=keys) == plain.model_dump(include=keys)
+    plain = resolve(Config.layered({"model": "hgat"}), data)
+    assert resolve(paper, data).model_dump(include=keys) == plain.model_dump(include=keys)
 
 
 def test_keeping_no_texts_keeps_no_precedents_either():
     config = Config.layered({"data.articles": 50, "model.precedents": 100, "keep_texts": False})
-    assert settle(config, load_data(config.data)).model.options["precedents"] == 0
+    assert resolve(config, load_data(config.data)).model.options["precedents"] == 0

@@ -11,9 +11,9 @@ import torch
 from encoders import tiny_albert
 from torch import nn
 
-from fakehin import plugins, registry, testing
+from fakehin import plugins, testing
 from fakehin.config import Config
-from fakehin.plugins import ARTICLE, Record, Records
+from fakehin.plugins import ARTICLE, Record, Records, registry
 
 BUILT_INS = [s for kind in registry.BASES for s in registry.sources(kind) if s.distribution == "fakehin"]
 

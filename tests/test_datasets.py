@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 
 from fakehin.config import SplitConfig
-from fakehin.data.fakedes import FakeDeS
-from fakehin.data.fakenewsnet import BuzzFeed, PolitiFact
-from fakehin.data.liar import Liar
+from fakehin.data.datasets.fakedes import FakeDeS
+from fakehin.data.datasets.fakenewsnet import BuzzFeed, PolitiFact
+from fakehin.data.datasets.liar import Liar
 from fakehin.data.records import Node, Records
+from fakehin.data.splits import make_split
 from fakehin.errors import UserError
-from fakehin.graph.splits import make_split
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB
 
-from fakehin.data import world
-from fakehin.data.demo import Demo
-from fakehin.data.synthetic import synthesize
+from fakehin.data.datasets import world
+from fakehin.data.datasets.demo import Demo
+from fakehin.data.datasets.synthetic import synthesize
 
 
 def table(articles, seed=0):

@@ -10,7 +10,7 @@ from encoders import tiny_albert
 from processes import FAKEHIN, finish, free_port, output, start
 
 import fakehin
-from fakehin.checkpoint import Checkpoint
+from fakehin.inference.checkpoint import Checkpoint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 

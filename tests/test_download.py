@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import pytest
 
-from fakehin.data import download
-from fakehin.data.download import Download
+from fakehin.data.datasets import download
+from fakehin.data.datasets.download import Download
 from fakehin.errors import RunError, UserError
 
 CONTENTS = {"a.txt": b"first\n" * 20_000, "b.txt": b"second\n", "pages/c.json": b"{}"}
@@ -88,7 +88,7 @@ def held(folder):
 
 
 def in_another_process(source):
-    code = f"from fakehin.data.download import Download; {source!r}.locate()"
+    code = f"from fakehin.data.datasets.download import Download; {source!r}.locate()"
     return subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL)
 
 

@@ -12,8 +12,8 @@ import fakehin
 from fakehin.config import Config
 from fakehin.data.loading import load_data
 from fakehin.errors import UserError
+from fakehin.inference.voting import vote
 from fakehin.training.experiment import Experiment
-from fakehin.voting import vote
 
 BASE = {"data": {"name": "demo", "articles": 300}, "model": "hgat", "task": "binary", "train.max_epochs": 6}
 MEMBERS = [{}, {"seed": 1, "model.heads": 2}, {"model": "svm"}, {"model": "fasttext", "train.max_epochs": 2}]

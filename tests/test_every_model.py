@@ -9,11 +9,11 @@ import pytest
 import torch
 
 import fakehin
-from fakehin import registry
 from fakehin.config import Config
+from fakehin.data.datasets.synthetic import synthesize
 from fakehin.data.loading import load_data
-from fakehin.data.synthetic import synthesize
-from fakehin.member import Member
+from fakehin.inference.trained_model import TrainedModel
+from fakehin.plugins import registry
 from fakehin.training.experiment import Experiment, FoldCache
 from fakehin.training.trainer import train
 
@@ -102,7 +102,7 @@ def test_every_model_learns_from_every_real_dataset(dataset, real_data):
         experiment = Experiment.plan(Config.layered(base, quick(name)), data)
         job, new = experiment.jobs()[0], data.records.take(experiment.split.test[:8])
         trained = train(job.config, folds.get(job, data.records, experiment.task))
-        restored = Member.from_state(trained.state(), experiment.task)
+        restored = TrainedModel.from_state(trained.state(), experiment.task)
         together = trained.logits(trained.pipeline.transform(new))
         alone = restored.logits(restored.pipeline.transform(new.take(np.array([7]))))
         assert together.isfinite().all(), name

@@ -8,8 +8,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fakehin
-from fakehin.data.synthetic import synthesize
-from fakehin.explanation.evidence import Neighbour, NodeType, Word, reason
+from fakehin.data.datasets.synthetic import synthesize
+from fakehin.inference.explanation.evidence import Neighbour, NodeTypeEffect, Word, reason
 
 HEADERS = {"text": "Claim", "label": "Ruling", "creator": "Speaker", "subjects": "Tags"}
 ROWS = pl.concat(synthesize(300)).rename(HEADERS).unique("Claim", maintain_order=True)
@@ -131,12 +131,12 @@ def test_a_terminal_gets_the_queue_as_text(run, cli, monkeypatch):
 
 
 def test_a_reason_blames_no_stranger_and_no_grammar_and_agrees_with_the_effects():
-    stranger = NodeType("creator", 0.2, None, 1, [Neighbour("Ann Lee", 0.2, None, None)])
+    stranger = NodeTypeEffect("creator", 0.2, None, 1, [Neighbour("Ann Lee", 0.2, None, None)])
     words = [Word("of", 0.3), Word("t", 0.2), Word("secret", 0.1)]
 
     def given(of_text):
         return reason(
-            [stranger, NodeType("article", of_text, None, 0, [])], words, ["unknown creator"], 0.7, True
+            [stranger, NodeTypeEffect("article", of_text, None, 0, [])], words, ["unknown creator"], 0.7, True
         )
 
     assert given(0.1) == "Raised by an unknown creator and the wording ('secret')."
@@ -151,7 +151,7 @@ def test_synthetic_rows_never_replace_a_file(run, cli):
 
 
 @pytest.mark.parametrize(
-    ("slip", "mend"),
+    ("slip", "fix"),
     [
         (lambda run: fakehin.fit(ROWS), "Save the frame"),
         (lambda run: fakehin.fit(text_column="Claim"), "Add --data"),
@@ -161,6 +161,6 @@ def test_synthetic_rows_never_replace_a_file(run, cli):
         (lambda run: run.predictor.predict_one("Rents doubled.", "Ann Lee"), "a dict of its nodes"),
     ],
 )
-def test_a_slip_is_told_with_its_mend(run, slip, mend):
-    with pytest.raises(fakehin.UserError, match=mend):
+def test_a_slip_is_told_with_its_mend(run, slip, fix):
+    with pytest.raises(fakehin.UserError, match=fix):
         slip(run)

@@ -1,4 +1,4 @@
-"""`explain`, the queue and the casebook that they draw on."""
+"""`explain`, the queue and the archive that they draw on."""
 
 import io
 import json
@@ -16,10 +16,11 @@ import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import fakehin
-from fakehin import casebook, registry, storage
+from fakehin.data.datasets.synthetic import synthesize
 from fakehin.data.labels import POLITIFACT_SCALE
-from fakehin.data.synthetic import synthesize
-from fakehin.explanation import explainer, queue
+from fakehin.inference import archive, storage
+from fakehin.inference.explanation import explainer, queue
+from fakehin.plugins import registry
 
 NODES = {"creator": "creator", "subject": "subjects"}
 RISKY = "Ilse Fenimont"
@@ -128,7 +129,7 @@ def test_similar_claims_are_the_nearest_training_rows(fitted):
 @pytest.mark.parametrize("refit", [False, True])
 def test_records_and_past_verdicts_come_from_the_rows_that_trained(refit, tmp_path):
     predictor, rows = fit(tmp_path, refit=refit).predictor, ROWS if refit else TRAIN
-    assert set(predictor.checkpoint.provenance.casebook.cases["id"]) == set(rows["id"])
+    assert set(predictor.checkpoint.provenance.archive.cases["id"]) == set(rows["id"])
     found = predictor.explain_one("Rents fell.", {"creator": RISKY.upper()})
     [node] = (node for kind in found.node_types for node in kind.neighbours)
     labels = rows.filter(creator=RISKY)["label"].to_list()
@@ -141,8 +142,8 @@ def test_records_and_past_verdicts_come_from_the_rows_that_trained(refit, tmp_pa
 
 
 def test_a_large_casebook_keeps_the_newest_cases_and_counts_every_row(tmp_path, monkeypatch):
-    monkeypatch.setattr(casebook, "MOST_CASES", 100)
-    kept = fit(tmp_path, "majority").predictor.checkpoint.provenance.casebook
+    monkeypatch.setattr(archive, "MOST_CASES", 100)
+    kept = fit(tmp_path, "majority").predictor.checkpoint.provenance.archive
     assert set(kept.cases["id"]) == set(TRAIN.tail(100)["id"])
     assert kept.records["creator"]["articles"].sum() == len(TRAIN)
 
@@ -175,7 +176,7 @@ def test_the_queue_is_the_predictions_in_order_with_reasons(fitted):
 @pytest.mark.parametrize("top", [None, 3, 25, 1000])
 def test_a_file_read_in_parts_gives_the_same_queue(top, fitted, tmp_path, monkeypatch):
     whole = fitted.predictor.predict(NEW, rank=True).head(top or len(NEW))
-    monkeypatch.setattr("fakehin.data.reader.PART_ROWS", 9)
+    monkeypatch.setattr("fakehin.data.tables.reader.PART_ROWS", 9)
     monkeypatch.setattr(explainer, "WORK_AT_ONCE", 20_000)
     monkeypatch.setattr(queue, "EXPLAINED_ROWS", 10)
     NEW.write_parquet(tmp_path / "new.parquet")
@@ -248,7 +249,7 @@ def test_a_file_with_no_rows(fitted, tmp_path, cli):
 def test_ranking_and_explaining_import_nothing_that_trains(fitted):
     script = (
         "import sys, fakehin; model = fakehin.load(sys.argv[1]); claim = [{'text': 'rents fell overnight'}]\n"
-        "model.predict(claim); print(set(vars(model.checkpoint.provenance.casebook)))\n"
+        "model.predict(claim); print(set(vars(model.checkpoint.provenance.archive)))\n"
         "model.predict(claim, rank=True); list(model.explain(claim))\n"
         "print({'lightning', 'sklearn', 'torchmetrics'} & set(sys.modules))"
     )

@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from fakehin import registry
 from fakehin.config import Choice
 from fakehin.data.records import link_table
-from fakehin.featurizers import terms
 from fakehin.featurizers.tfidf import Tfidf
 from fakehin.graph.index import NodeIndex
+from fakehin.plugins import registry
+from fakehin.text import terms
 
 CELLS = [
     "",

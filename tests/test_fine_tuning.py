@@ -13,12 +13,12 @@ from graphs import fitted_graph
 from safetensors.torch import load_file
 
 import fakehin
-from fakehin.checkpoint import Checkpoint
 from fakehin.config import Config
 from fakehin.data.loading import load_data
 from fakehin.data.records import Record, Records
 from fakehin.errors import UserError
 from fakehin.featurizers.encoder.network import Encoder
+from fakehin.inference.checkpoint import Checkpoint
 from fakehin.models.albert import AlbertClassifier
 from fakehin.training.experiment import Experiment
 
@@ -86,9 +86,9 @@ def test_the_defaults_are_the_papers():
 
 @pytest.mark.parametrize("featurizer", ["albert", "multilingual", {"max_length": 64}])
 def test_the_model_fine_tunes_whichever_encoder_is_named(featurizer):
-    (settled,) = planned(model="albert", featurizer=featurizer).config.featurizer
-    assert settled.fine_tune
-    assert settled.lr is None
+    (resolved,) = planned(model="albert", featurizer=featurizer).config.featurizer
+    assert resolved.fine_tune
+    assert resolved.lr is None
 
 
 @pytest.mark.parametrize("path", sorted(YETI.iterdir()), ids=lambda path: path.stem)

@@ -14,7 +14,7 @@ import torch
 import yaml
 
 import fakehin
-from fakehin.checkpoint import Checkpoint
+from fakehin.inference.checkpoint import Checkpoint
 
 SMALL = ["--model", "hgat", "--set", "data.articles=400", "--max-epochs", "5"]
 COLUMNS = ["--node", "creator=creator", "--node", "subject=subjects", "--model", "hgat", "--max-epochs", "8"]

@@ -18,10 +18,10 @@ from fakehin.data.loading import load_data
 from fakehin.data.records import Record, Records
 from fakehin.featurizers.phrases import Phrases
 from fakehin.graph.sparse import SparseMatrix
-from fakehin.models import hgat_plus, precedents
-from fakehin.models.fusion import Fusion
-from fakehin.models.hgat_plus import HGATPlus
-from fakehin.training.settle import settle
+from fakehin.models.hgat_plus import precedents
+from fakehin.models.hgat_plus.fusion import Fusion
+from fakehin.models.hgat_plus.model import HGATPlus
+from fakehin.training.resolve import resolve
 
 LABELS = POLITIFACT_SCALE.names
 WORDS = [f"word{number}" for number in range(60)]
@@ -65,7 +65,7 @@ def by_creator(creator):
 
 @pytest.mark.parametrize("sample_rows", [20_000, 100])
 def test_it_finds_the_node_type_that_decides(sample_rows, monkeypatch):
-    monkeypatch.setattr(hgat_plus, "SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr("fakehin.models.hgat_plus.model.SAMPLE_ROWS", sample_rows)
     new = claims(1, 50, by_creator)
     model, batch = trained(claims(0, 400, by_creator))
     with torch.no_grad():
@@ -209,15 +209,15 @@ def demo():
     ],
 )
 def test_featurizers_asked_for_join_its_own_and_replay(model, asked, expected, demo):
-    settled = settle(Config.layered({"model": model, "featurizer": asked}), demo)
-    assert [(choice.name, choice.options.get("max_terms")) for choice in settled.featurizer] == expected
-    assert settle(settled, demo).model_dump() == settled.model_dump()
+    resolved = resolve(Config.layered({"model": model, "featurizer": asked}), demo)
+    assert [(choice.name, choice.options.get("max_terms")) for choice in resolved.featurizer] == expected
+    assert resolve(resolved, demo).model_dump() == resolved.model_dump()
 
 
 def test_only_a_model_that_takes_extras_gets_the_extra_nodes(demo):
-    assert settle(Config.layered({"model": "hgat-plus"}), demo).nodes["tag"].name == "column"
-    assert settle(Config.layered({"model": "hgat-plus", "nodes.tag": None}), demo).nodes["tag"] is None
-    assert "tag" not in settle(Config.layered({"model": "hgat"}), demo).nodes
+    assert resolve(Config.layered({"model": "hgat-plus"}), demo).nodes["tag"].name == "column"
+    assert resolve(Config.layered({"model": "hgat-plus", "nodes.tag": None}), demo).nodes["tag"] is None
+    assert "tag" not in resolve(Config.layered({"model": "hgat"}), demo).nodes
 
 
 def test_liars_context_counts_but_may_be_left_out(real_data, tmp_path, capfd):

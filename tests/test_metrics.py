@@ -5,9 +5,9 @@ import torch
 from sklearn import metrics as sk
 
 from fakehin.data.labels import POLITIFACT_SCALE, Task
-from fakehin.training import metrics
-from fakehin.training.calibration import fit_temperature
-from fakehin.training.intervals import intervals
+from fakehin.evaluation import metrics
+from fakehin.evaluation.calibration import fit_temperature
+from fakehin.evaluation.intervals import intervals
 
 TASKS = [Task("binary", POLITIFACT_SCALE), Task("multiclass", POLITIFACT_SCALE)]
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)

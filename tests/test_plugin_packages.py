@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from fakehin import plugins, registry
+from fakehin import plugins
+from fakehin.plugins import registry
 from fakehin.plugins.scaffold import scaffold
 
 ROOT = Path(__file__).parents[1]

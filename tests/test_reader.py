@@ -12,8 +12,8 @@ import openpyxl
 import polars as pl
 import pytest
 
-from fakehin.data import delimited, nested, reader
-from fakehin.data.reader import read_parts, read_table
+from fakehin.data.tables import delimited, nested, reader
+from fakehin.data.tables.reader import read_parts, read_table
 from fakehin.errors import UserError
 
 HEADER = ["id", "text", "speaker"]
@@ -244,7 +244,5 @@ def test_rival_sheets_need_a_choice(read, tmp_path):
 
 
 def test_reading_imports_nothing_heavy():
-    code = (
-        "import sys, fakehin.data.table; print({'torch', 'sklearn', 'pandas', 'pyarrow'} & set(sys.modules))"
-    )
+    code = "import sys, fakehin.data.datasets.table; print({'torch', 'sklearn', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -10,8 +10,10 @@ import pytest
 import torch
 
 import fakehin
-from fakehin import plugins, registry, storage
+from fakehin import plugins
 from fakehin.errors import UserError
+from fakehin.inference import storage
+from fakehin.plugins import registry
 
 QUICK = ["--set", "data.articles=150"]
 MODEL = '''

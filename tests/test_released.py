@@ -7,9 +7,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fakehin
-from fakehin.config import Config, read_yaml
+from fakehin.config import Config
+from fakehin.config.layers import read_yaml
 from fakehin.data.loading import load_data
-from fakehin.storage import FORMAT_VERSION
+from fakehin.inference.storage import FORMAT_VERSION
 from fakehin.training.experiment import Experiment
 
 FIXTURES = Path(__file__).parent / "fixtures"

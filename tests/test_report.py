@@ -8,8 +8,8 @@ import scipy.stats
 from sklearn.calibration import calibration_curve
 
 import fakehin
+from fakehin.data.datasets.synthetic import synthesize
 from fakehin.data.labels import POLITIFACT_SCALE
-from fakehin.data.synthetic import synthesize
 from fakehin.reports.findings import find
 
 HOSTILE = "\"'><script>x</script><img src=x onerror=x>{{7*7}}"

@@ -12,8 +12,8 @@ import torch
 from processes import children, finish, is_alive, start, wait_for
 
 import fakehin
-from fakehin.checkpoint import Checkpoint
 from fakehin.errors import RunError
+from fakehin.inference.checkpoint import Checkpoint
 from fakehin.models.hgat import HGAT
 from fakehin.training.callbacks import Saver
 

@@ -7,8 +7,8 @@ import scipy.sparse
 import sklearn.linear_model
 import torch
 
-from fakehin.models import ridge
-from fakehin.models.ridge import Block, Ridge
+from fakehin.models.hgat_plus import ridge
+from fakehin.models.hgat_plus.ridge import Block, Ridge
 
 
 def matrices(rng, rows):
@@ -55,14 +55,14 @@ def test_the_variances_are_nearly_the_likeliest(planted):
     targets += sum(x @ rng.normal(size=x.shape[1]) * v**0.5 for x, v in zip(inputs, planted, strict=True))
     targets -= targets.mean()
 
-    def surprise(log_variances):
+    def objective(log_variances):
         kernel = np.eye(rows) + sum(x @ x.T * np.exp(v) for x, v in zip(inputs, log_variances, strict=True))
         return (rows * np.log(targets @ np.linalg.solve(kernel, targets)) + np.linalg.slogdet(kernel)[1]) / 2
 
     chosen = regression(blocks).choose_variances(torch.tensor(targets).float()[:, None], torch.tensor([0]))
-    best = scipy.optimize.minimize(surprise, [0, 0], bounds=[(-8, 3)] * 2).fun
-    assert surprise(np.log([ridge.USUAL_VARIANCE] * 2)) > best + 10
-    assert surprise(chosen[:, 0].log().numpy()) < best + 1.5
+    best = scipy.optimize.minimize(objective, [0, 0], bounds=[(-8, 3)] * 2).fun
+    assert objective(np.log([ridge.USUAL_VARIANCE] * 2)) > best + 10
+    assert objective(chosen[:, 0].log().numpy()) < best + 1.5
 
 
 def test_a_row_with_no_mass_stays_at_zero_and_the_others_are_centred():

@@ -13,9 +13,9 @@ import pytest
 import torch
 
 import fakehin
-from fakehin.checkpoint import Checkpoint
 from fakehin.config import Choice
 from fakehin.data.loading import load_data
+from fakehin.inference.checkpoint import Checkpoint
 
 QUICK = {"max_epochs": 6}
 NODES = {"creator": {"column": "creator", "profile_columns": ["job"]}, "subject": "subjects"}

@@ -6,8 +6,8 @@ import pytest
 
 from fakehin.config import SplitConfig
 from fakehin.data.records import Record, Records
+from fakehin.data.splits import inner_splits, make_split, resolve_split
 from fakehin.errors import UserError
-from fakehin.graph.splits import inner_splits, make_split, resolve_split
 
 DAY = datetime.date(2020, 1, 1)
 

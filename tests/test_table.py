@@ -9,13 +9,14 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fakehin.config import merge
-from fakehin.data import delimited, limits
+from fakehin.config.layers import merge
+from fakehin.data import limits
 from fakehin.data.base import Dataset
-from fakehin.data.description import describe
+from fakehin.data.datasets.table import Table
 from fakehin.data.labels import POLITIFACT_SCALE, Labels
 from fakehin.data.records import Node, Record, Records
-from fakehin.data.table import Table
+from fakehin.data.tables import delimited
+from fakehin.data.tables.description import describe
 from fakehin.errors import UserError
 
 CONFIGS = Path(__file__).parents[1] / "configs"

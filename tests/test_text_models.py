@@ -7,8 +7,8 @@ from graphs import fitted_graph, random_records
 import fakehin
 from fakehin.data.records import ARTICLE, Record, Records
 from fakehin.errors import UserError
-from fakehin.models.fasttext import FastText
-from fakehin.models.textcnn import TextCNN
+from fakehin.models.baselines.fasttext import FastText
+from fakehin.models.baselines.textcnn import TextCNN
 
 
 def built(model_class, seed, **options):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from fakehin.featurizers import terms
 from fakehin.featurizers.identity import Identity
 from fakehin.featurizers.tfidf import Tfidf
+from fakehin.text import terms
 
 PIECES = ["Tax", "tax", "año", "ÉL", "a", "I", "x_1", "2016", "don't", "$5,000", "—", "新闻", "\n", "cuts."]
 

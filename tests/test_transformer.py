@@ -18,12 +18,12 @@ import torch
 from encoders import POSITIONS, TEXTS, WORDS, directly, save_tokenizer, tiny_albert
 
 import fakehin
-from fakehin import storage
 from fakehin.errors import UserError
 from fakehin.featurizers.encoder import frozen, network, source
 from fakehin.featurizers.encoder.cache import VectorCache
 from fakehin.featurizers.encoder.cleaning import clean, stop_words_of
 from fakehin.featurizers.transformer import Transformer
+from fakehin.inference import storage
 
 LONG = " ".join(WORDS[:70])
 MIXED = [*TEXTS[:6], "", LONG, "a"]

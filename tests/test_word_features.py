@@ -8,11 +8,11 @@ import torch
 from empath import Empath
 
 import fakehin
-from fakehin import storage
 from fakehin.errors import UserError
-from fakehin.featurizers import terms
 from fakehin.featurizers.lexicon import Lexicon
 from fakehin.featurizers.words import Words
+from fakehin.inference import storage
+from fakehin.text import terms
 
 DICTIONARY = """%
 1\tnegate (Negations)

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from fakehin import registry
 from fakehin.config import Config
 from fakehin.data.loading import Data
-from fakehin.graph.splits import Split
-from fakehin.plugin import Plugin
+from fakehin.data.splits import Split
+from fakehin.plugins import registry
+from fakehin.plugins.base import Plugin
 
 
 def digest(*parts: Any) -> str:
@@ -38,9 +38,9 @@ def of_split(split: Split) -> str:
 
 
 def of_settings(config: Config) -> str:
-    """A settled config, the code of its plugins, and the files that their options name."""
+    """A resolved config, the code of its plugins, and the files that their options name."""
     settings = config.model_dump(mode="json", exclude={"data", "split"})
-    code = [[registry.origin(kind, name), _of_code(kind, name)] for kind, name in config.plugins()]
+    code = [[registry.origin(kind, name), _of_code(kind, name)] for kind, name in registry.used_by(config)]
     # Unlike Path's method, isfile takes any text for a name.
     files = [_of_file(text) for text in _texts(settings) if os.path.isfile(text)]  # noqa: PTH113
     return digest(settings, code, files)

@@ -12,14 +12,23 @@ from fakehin.benchmarking.plan import Plan
 from fakehin.benchmarking.store import FINISHED, Store
 from fakehin.errors import UserError
 from fakehin.files import write_text
-from fakehin.predictor import score_table
+from fakehin.inference.predictor import score_table
 from fakehin.reports import leaderboard
 from fakehin.reports.leaderboard import Row
 from fakehin.reports.predictions import write_predictions
 from fakehin.reports.ratio_plots import PLOTS, draw_plots
 
-SUITE, PREDICTIONS, FAILURES = "benchmark.yaml", "predictions.csv", "failures.log"
-_PATTERNS = (SUITE, PREDICTIONS, FAILURES, "results.json", "results.csv", "results.md", "results.tex", *PLOTS)
+CONFIG, PREDICTIONS, FAILURES = "benchmark.yaml", "predictions.csv", "failures.log"
+_PATTERNS = (
+    CONFIG,
+    PREDICTIONS,
+    FAILURES,
+    "results.json",
+    "results.csv",
+    "results.md",
+    "results.tex",
+    *PLOTS,
+)
 
 
 def begin(folder: Path, plan: Plan) -> None:
@@ -29,9 +38,9 @@ def begin(folder: Path, plan: Plan) -> None:
         raise UserError(f"{earlier[0]} is not from a benchmark, and would be replaced. Choose another --out.")
     (folder / FINISHED).mkdir(exist_ok=True)
     for path in (*earlier, *(folder / FINISHED).glob(".*.partial")):
-        if path.name != SUITE:
+        if path.name != CONFIG:
             path.unlink()
-    write_text(folder / SUITE, plan.suite.to_yaml())
+    write_text(folder / CONFIG, plan.benchmark.to_yaml())
 
 
 def write_results(folder: Path, plan: Plan, store: Store, rows: list[Row]) -> None:
@@ -54,15 +63,15 @@ def _predictions(plan: Plan, store: Store) -> Iterator[pl.DataFrame]:
     finished = store.keys()
     for entry in plan.entries:
         classes, parts = pl.Series(entry.task.classes), []
-        for order in entry.orders:
-            if order.key in finished:
-                articles, split = store.test_articles(order.key), order.config.split
+        for spec in entry.specs:
+            if spec.key in finished:
+                articles, split = store.test_articles(spec.key), spec.config.split
                 about = articles.select(
                     data=pl.lit(entry.data),
                     model=pl.lit(entry.model),
                     train_ratio=pl.lit(split.train_ratio and f"{split.train_ratio:g}", pl.String),
                     fold=pl.lit(split.fold, pl.Int64),
-                    seed=pl.lit(order.config.seed, pl.Int64),
+                    seed=pl.lit(spec.config.seed, pl.Int64),
                     label=classes.gather(articles["class"]),
                 )
                 scores = score_table(entry.task, articles["id"], articles["probabilities"].to_numpy())

@@ -1,4 +1,4 @@
-"""Carrying out orders in this process, one at a time."""
+"""Carrying out specs in this process, one at a time."""
 
 import sys
 import time
@@ -15,13 +15,13 @@ from threadpoolctl import ThreadpoolController
 
 from fakehin import console
 from fakehin.benchmarking import identity
-from fakehin.benchmarking.plan import Order
+from fakehin.benchmarking.plan import RunSpec
 from fakehin.benchmarking.store import Failure, Finished
 from fakehin.config import Config
 from fakehin.data.labels import Task
 from fakehin.data.loading import Data, load_data
 from fakehin.errors import RunError, UserError
-from fakehin.training import metrics
+from fakehin.evaluation import metrics
 from fakehin.training.experiment import Experiment, FoldCache
 from fakehin.training.run import Outcome, Run
 
@@ -48,12 +48,12 @@ class Runner:
     folds: FoldCache = field(default_factory=FoldCache)
     _pools: ThreadpoolController = field(default_factory=ThreadpoolController)
 
-    def __call__(self, order: Order) -> Finished | Failure:
+    def __call__(self, spec: RunSpec) -> Finished | Failure:
         before = torch.get_num_threads()
         try:
             torch.set_num_threads(self.threads)
             with self._pools.limit(limits=self.threads), redirect_stdout(sys.stderr):
-                return self._run(order)
+                return self._run(spec)
         except UserError as error:
             return Failure(str(error))
         except Exception as error:
@@ -61,19 +61,19 @@ class Runner:
         finally:
             torch.set_num_threads(before)
 
-    def _run(self, order: Order) -> Finished:
-        data = self._data(order)
+    def _run(self, spec: RunSpec) -> Finished:
+        data = self._data(spec)
         experiment = Experiment(
-            order.config, data, Task.choose(order.config.task, data.dataset.labels), order.split
+            spec.config, data, Task.choose(spec.config.task, data.dataset.labels), spec.split
         )
         featurizing, training = Clock(), Clock()
         with featurizing.running():  # apart, or the first model on each fold would pay for them all
             for job in experiment.jobs():
-                if job.split is order.split:
+                if job.split is spec.split:
                     fold = self.folds.get(job, data.records, experiment.task)
                     _ = fold.val, fold.test
         with training.running():
-            outcome, trials = self._best(experiment, order)
+            outcome, trials = self._best(experiment, spec)
         scores, articles = _score(experiment, outcome)
         members = outcome.members
         facts = (
@@ -84,16 +84,16 @@ class Runner:
                 "best_epoch": [member.best_epoch for member in members],
                 "options": [member.config.model.options for member in members],
                 "remark": metrics.remarks(members).get("remark"),
-                "tuned": order.search.chosen(members[0].config),
+                "tuned": spec.search.chosen(members[0].config),
                 "trials": trials,
             }
         )
         return Finished(facts, articles)
 
-    def _best(self, experiment: Experiment, order: Order) -> tuple[Outcome, list[dict[str, Any]]]:
+    def _best(self, experiment: Experiment, spec: RunSpec) -> tuple[Outcome, list[dict[str, Any]]]:
         """The outcome with the best validation score, ties going to the lower loss, and every trial."""
         best: dict[tuple[float, float], Outcome] = {}
-        search, trials = order.search, []
+        search, trials = spec.search, []
 
         def attempt(config: Config) -> float:
             outcome = Run(replace(experiment, config=config), None, self.folds).train()
@@ -101,7 +101,7 @@ class Runner:
                 raise RunError("The model gave probabilities that are not numbers.")
             merit = (0.0, 0.0)
             if search.ranges and outcome.val is not None:
-                targets = experiment.targets(order.split.val)
+                targets = experiment.targets(spec.split.val)
                 scores = metrics.basic_scores(experiment.task, targets, outcome.val.argmax(axis=1))
                 of_truth = outcome.val[np.arange(len(targets)), targets]
                 merit = scores[search.metric], np.log(of_truth.clip(1e-12)).mean()
@@ -114,14 +114,14 @@ class Runner:
         search.explore(experiment.config, attempt)
         return best[max(best)], trials
 
-    def _data(self, order: Order) -> Data:
-        if order.data_digest not in self.data:
+    def _data(self, spec: RunSpec) -> Data:
+        if spec.data_digest not in self.data:
             with console.silenced():
-                data = load_data(order.config.data)
-            if identity.of_data(data) != order.data_digest:
+                data = load_data(spec.config.data)
+            if identity.of_data(data) != spec.data_digest:
                 raise UserError(f"{data.name} has changed since the benchmark began. Run it again.")
-            self.data = {order.data_digest: data}
-        return self.data[order.data_digest]
+            self.data = {spec.data_digest: data}
+        return self.data[spec.data_digest]
 
 
 def _score(experiment: Experiment, outcome: Outcome) -> tuple[dict[str, Any], pl.DataFrame]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from fakehin import console
 from fakehin.benchmarking import outputs
+from fakehin.benchmarking.config import BenchmarkConfig
 from fakehin.benchmarking.plan import Plan, make_plan
 from fakehin.benchmarking.store import Failure, Store
-from fakehin.benchmarking.suite import Suite
 from fakehin.benchmarking.summary import summarize
 from fakehin.benchmarking.workers import carry_out, count_workers
 from fakehin.errors import Interrupted, counted
@@ -31,16 +31,16 @@ class Benchmarked:
 
 
 def run_benchmark(
-    suite: Suite, out: str | Path | None = None, reuse: Iterable[str | Path] = ()
+    benchmark: BenchmarkConfig, out: str | Path | None = None, reuse: Iterable[str | Path] = ()
 ) -> Benchmarked:
     """Runs that `out` holds already, or one of the folders in `reuse`, are not made again."""
     lenders = [Store.existing(Path(folder)) for folder in reuse]
-    plan = make_plan(suite)
+    plan = make_plan(benchmark)
     with claim_folder(None if out is None else Path(out), "benchmark", resume=True) as own:
         outputs.begin(own.path, plan)
         store = Store(own.path)
         for lender in lenders:
-            store.borrow(lender, [order.key for orders in plan.folds for order in orders])
+            store.borrow(lender, [spec.key for specs in plan.folds for spec in specs])
         try:
             errors = _run_the_rest(plan, store, own.path / outputs.FAILURES)
         except Interrupted as stop:
@@ -53,34 +53,34 @@ def run_benchmark(
 
 def _run_the_rest(plan: Plan, store: Store, log: Path) -> dict[str, str]:
     """Returns why each run that failed did so, by its key."""
-    entry_of = {order.key: entry for entry in plan.entries for order in entry.orders}
-    unique = {order.key: order for orders in plan.folds for order in orders}
-    left = {key: order for key, order in unique.items() if store.facts(key) is None}
+    entry_of = {spec.key: entry for entry in plan.entries for spec in entry.specs}
+    unique = {spec.key: spec for specs in plan.folds for spec in specs}
+    left = {key: spec for key, spec in unique.items() if store.facts(key) is None}
     _announce(len(unique), len(left), len(store.keys() - unique.keys()))
     for model, error in dict.fromkeys((entry.model, entry.error) for entry in plan.entries if entry.error):
         console.warn(f"{model} cannot run. {error}")
     if not left:
         return {}
-    folds = [[order for order in orders if left.get(order.key) is order] for orders in plan.folds]
+    folds = [[spec for spec in specs if left.get(spec.key) is spec] for specs in plan.folds]
     workers = count_workers(plan, list(left.values()))
     errors, logged = {}, {}
     with (
         console.progress("Benchmarking", len(left)) as update,
         closing(carry_out(plan, list(filter(None, folds)), workers)) as results,
     ):
-        for number, (order, result) in enumerate(results, start=1):
-            entry, split = entry_of[order.key], order.config.split
-            place = f"seed {order.config.seed}" if split.fold is None else f"fold {split.fold}"
+        for number, (spec, result) in enumerate(results, start=1):
+            entry, split = entry_of[spec.key], spec.config.split
+            place = f"seed {spec.config.seed}" if split.fold is None else f"fold {split.fold}"
             status = f"{entry.model} on {entry.data}, {place}"
             status += f", ratio {split.train_ratio:g}" if split.train_ratio else ""
             if isinstance(result, Failure):
-                errors[order.key] = result.message
+                errors[spec.key] = result.message
                 if (entry.model, result.message) not in logged:
                     logged[entry.model, result.message] = f"{status}: {result.message}\n{result.traceback}\n"
                     write_text(log, "".join(logged.values()))
                     console.warn(f"{status} failed. {result.message}")
             else:
-                store.add(order.key, result)
+                store.add(spec.key, result)
                 if not (console.stderr.is_terminal or console.stderr.is_jupyter):
                     console.note(f"[{number}/{len(left)}] {status}: {result.facts['seconds']:.1f} s")
             update(advance=1, status=f"{number}/{len(left)}  {status}")

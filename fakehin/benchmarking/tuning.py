@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, get_args
 
-from fakehin import registry
-from fakehin.config import Config, Settings, merge
+from fakehin.config import Config
+from fakehin.config.layers import Settings, merge
+from fakehin.config.options import Tune
 from fakehin.errors import UserError, require
-from fakehin.plugin import Tune
+from fakehin.plugins import registry
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution
@@ -26,19 +27,19 @@ class Search:
     metric: str = "accuracy"
 
     @classmethod
-    def of(cls, asked: Config, settled: Config, trials: int, metric: str) -> Self:
+    def of(cls, asked: Config, resolved: Config, trials: int, metric: str) -> Self:
         """Whatever the user set stays as it is. An ensemble is not tuned."""
-        if trials == 1 or settled.ensemble.members or settled.ensemble.folds:
+        if trials == 1 or resolved.ensemble.members or resolved.ensemble.folds:
             return cls({})
         require("optuna", "tune")
-        model = registry.load("model", str(settled.model.name))
+        model = registry.load("model", str(resolved.model.name))
         ranges = {}
         for name, option in model.Options.model_fields.items():
             declared = [*option.metadata, *_parts(option.annotation)]
             for tune in (part for part in declared if isinstance(part, Tune)):
                 ranges[f"model.{name}"] = tune, float not in declared
         if not model.one_shot:
-            rate = settled.train.lr
+            rate = resolved.train.lr
             ranges["train.lr"] = Tune(rate / LR_FACTOR, rate * LR_FACTOR, log=True), False
             ranges["train.weight_decay"] = WEIGHT_DECAY, False
         given = asked.given()

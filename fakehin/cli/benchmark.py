@@ -85,8 +85,8 @@ def benchmark(
     """Compare models on the same ten folds. Without --data, on the synthetic demo."""
     overrides = flags.settings(locals())
     from fakehin import api
+    from fakehin.benchmarking.config import BenchmarkConfig
     from fakehin.benchmarking.session import run_benchmark
-    from fakehin.benchmarking.suite import Suite
 
     own = {
         "train_ratios": train_ratios,
@@ -95,7 +95,7 @@ def benchmark(
         "metric": metric,
         "workers": workers,
     }
-    suite = Suite.layered(
+    suite = BenchmarkConfig.layered(
         api.read_settings(config_file), api.read_settings(overrides, **own), datasets, models
     )
     done = run_benchmark(suite, out, reuse or ())

@@ -18,9 +18,9 @@ app = typer.Typer(no_args_is_help=True, help="List, download, inspect and genera
 @app.command("list")
 def list_datasets(as_json: flags.Json = False) -> None:
     """Show each dataset's size, source, licence and citation. Downloads nothing."""
-    from fakehin.data.catalogue import catalogue
+    from fakehin.data.datasets.listing import describe_datasets
 
-    entries = catalogue()
+    entries = describe_datasets()
     if as_json:
         print_json(entries)
         return
@@ -31,7 +31,7 @@ def list_datasets(as_json: flags.Json = False) -> None:
 @app.command()
 def download(name: Annotated[str, Argument(metavar="NAME", help="See `data list`.")]) -> None:
     """Fetch a built-in dataset ahead of its first use, and print its folder."""
-    from fakehin import registry
+    from fakehin.plugins import registry
 
     source = getattr(registry.load("dataset", name), "download", None)
     if source is None:
@@ -62,8 +62,8 @@ def inspect(
     """Count what the data holds, and look for duplicates and for columns that leak the label."""
     settings = flags.settings(locals())
     from fakehin.config import Config
+    from fakehin.data.audit.inspection import inspect_data
     from fakehin.data.loading import load_data
-    from fakehin.graph.audit import inspect_data
 
     asked = Config.layered(settings)
     (print_json if as_json else print_inspection)(inspect_data(load_data(asked.data), asked.split))
@@ -76,7 +76,7 @@ def synth(
     seed: Annotated[int, Option(metavar="N", min=0, help="Draws other articles from the same world.")] = 0,
 ) -> None:
     """Write a table of synthetic articles, like the demo's, at any size."""
-    from fakehin.data.synthetic import write_table
+    from fakehin.data.datasets.synthetic import write_table
 
     if out.is_file() and out.stat().st_size:
         raise UserError(f"{out} exists, and may hold real data. Remove it, or choose another --out.")

@@ -13,8 +13,8 @@ from fakehin.errors import UserError, listing
 from fakehin.reports.cautions import NO_VERDICT
 
 if TYPE_CHECKING:
-    from fakehin.explanation.evidence import Explanation
-    from fakehin.predictor import Articles, Predictor
+    from fakehin.inference.explanation.evidence import Explanation
+    from fakehin.inference.predictor import Articles, Predictor
 
 WORDS_SHOWN, NEIGHBOURS_SHOWN = 8, 5
 

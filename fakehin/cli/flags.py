@@ -101,7 +101,7 @@ def node_columns(values: list[str] | None) -> dict[str, str]:
 
 
 def load_plugins(files: list[Path] | None) -> None:
-    from fakehin import registry
+    from fakehin.plugins import registry
 
     for file in files or ():
         registry.load_file(file)
@@ -112,7 +112,7 @@ def settings(flags: dict[str, Any]) -> dict[str, Any]:
 
     Its `--plugin` files are loaded first.
     """
-    from fakehin.config import FLAG_KEYS, merge, parse_assignments, read_yaml
+    from fakehin.config.layers import FLAG_KEYS, merge, parse_assignments, read_yaml
 
     load_plugins(flags.get("plugin"))
     given = {name: value for name, value in flags.items() if value is not None and value is not False}

@@ -33,14 +33,14 @@ def list_plugins(
     as_json: flags.Json = False,
 ) -> None:
     """Show every plugin, or one plugin's options."""
-    from fakehin.plugins.catalogue import catalogue, details
+    from fakehin.plugins.listing import describe_plugins, details
 
     only = _prepare(plugin, kind)
-    entries = catalogue(only) if name is None else details(name, only)
+    entries = describe_plugins(only) if name is None else details(name, only)
     if as_json:
         print_json(entries)
     elif name is None:
-        _print_catalogue(entries)
+        _print_plugins(entries)
     else:
         for entry in entries:
             _print_details(entry)
@@ -53,8 +53,7 @@ def new(
     out: Annotated[Path | None, Option(metavar="DIR", help="By default, fakehin-NAME.")] = None,
 ) -> None:
     """Write a small plugin package that installs, works and passes its test."""
-    from fakehin import registry
-    from fakehin.plugins import scaffold
+    from fakehin.plugins import registry, scaffold
 
     folder = out or Path(scaffold.distribution_name(name))
     for path in scaffold.scaffold(registry.parse_kind(kind), name, folder):
@@ -76,8 +75,8 @@ def check(
     as_json: flags.Json = False,
 ) -> None:
     """Run the conformance checks on a plugin. Exits 1 if any fails."""
-    from fakehin import registry
-    from fakehin.config import parse_assignments
+    from fakehin.config.layers import parse_assignments
+    from fakehin.plugins import registry
 
     sources, settings = registry.named(name, _prepare(plugin, kind)), parse_assignments(set_ or ())
     from fakehin import testing
@@ -102,13 +101,13 @@ def check(
 
 def _prepare(files: list[Path] | None, kind: str | None) -> Any:
     """Load the `--plugin` files, and read `--kind`."""
-    from fakehin import registry
+    from fakehin.plugins import registry
 
     flags.load_plugins(files)
     return None if kind is None else registry.parse_kind(kind)
 
 
-def _print_catalogue(entries: list[dict[str, Any]]) -> None:
+def _print_plugins(entries: list[dict[str, Any]]) -> None:
     groups: dict[str, list[dict[str, Any]]] = {}
     for entry in entries:
         groups.setdefault(f"{entry['kind']}s from {_home(entry)}", []).append(entry)

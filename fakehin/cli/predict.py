@@ -13,7 +13,7 @@ from fakehin.errors import UserError
 
 if TYPE_CHECKING:
     from fakehin.data.records import Records
-    from fakehin.predictor import Predictor
+    from fakehin.inference.predictor import Predictor
 
 Input = Annotated[Path | None, Argument(metavar="INPUT", help="A table of new articles.", show_default=False)]
 Text = Annotated[str | None, Option("--text", metavar="TEXT", help="One claim, in place of a file.")]

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from fakehin.cli.output import cell, shortened, stdout
 from fakehin.data.records import Records
-from fakehin.explanation.evidence import UNSURE
-from fakehin.predictor import Predictor
+from fakehin.inference.explanation.evidence import UNSURE
+from fakehin.inference.predictor import Predictor
 from fakehin.reports.cautions import NO_VERDICT
 
 CLAIMS_SHOWN = 20

@@ -9,7 +9,7 @@ from fakehin import console
 from fakehin.cli import flags
 from fakehin.cli.output import print_json
 from fakehin.cli.scores import print_scores
-from fakehin.launch import is_follower
+from fakehin.training.launch import is_follower
 
 
 def fit(

@@ -7,15 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from fakehin.data.cells import usual_separators
 from fakehin.data.labels import FAKE_OR_REAL, Labels
-from fakehin.data.layout import Cells, Layout, NodeLayout
-from fakehin.data.nested import as_text
-from fakehin.data.reader import read_parts
 from fakehin.data.records import Record, Records
-from fakehin.data.sheet import Sheet
-from fakehin.data.verdicts import Verdicts
-from fakehin.plugin import Plugin
+from fakehin.data.tables.cells import usual_separators
+from fakehin.data.tables.layout import Cells, Layout, NodeLayout
+from fakehin.data.tables.nested import as_text
+from fakehin.data.tables.reader import read_parts
+from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.verdicts import Verdicts
+from fakehin.plugins.base import Plugin
 
 FeaturizerChoice = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
 """One featurizer or several, as a config gives them: a name, or a mapping of `name` and options."""

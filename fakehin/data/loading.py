@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fakehin import registry
-from fakehin.config import Choice, merge
+from fakehin.config import Choice
+from fakehin.config.layers import merge
 from fakehin.data.base import Dataset
-from fakehin.data.description import Description, describe
 from fakehin.data.limits import check_limits
 from fakehin.data.records import Records
+from fakehin.data.tables.description import Description, describe
 from fakehin.errors import UserError
+from fakehin.plugins import registry
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +46,8 @@ def load_data(choice: Choice) -> Data:
         asked["path"] = str(Path(asked["path"]).expanduser().absolute())
     dataset = registry.create("dataset", Choice(**asked), where="data")
     records = Records.of(dataset.records())
-    settled = Choice(name=settings["name"], **dataset.options.model_dump(mode="json"))
+    resolved = Choice(name=settings["name"], **dataset.options.model_dump(mode="json"))
     if not len(records):
-        raise UserError(f"{data_name(settled)} holds no articles.")
-    check_limits(records, data_name(settled))
-    return Data(settled, dataset, records)
+        raise UserError(f"{data_name(resolved)} holds no articles.")
+    check_limits(records, data_name(resolved))
+    return Data(resolved, dataset, records)

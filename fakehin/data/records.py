@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from fakehin.text.normal_forms import name_key, text_key
+
 ARTICLE = "article"
 ARTICLE_COLUMNS = pl.Schema(
     {"id": pl.String, "text": pl.String, "label": pl.String, "date": pl.Date, "split": pl.String}
@@ -34,18 +36,6 @@ class Record:
     date: datetime.date | None = None
     split: Literal["train", "val", "test"] | None = None
     columns: Mapping[str, str | None] = field(default_factory=dict)
-
-
-def name_key(name: pl.Expr) -> pl.Expr:
-    """What names are matched by: no letter case, accents or outer spaces, and `-` and `_` as spaces."""
-    unaccented = name.str.normalize("NFKD").str.replace_all("[\u0300-\u036f]", "")
-    return unaccented.str.to_lowercase().str.replace_all(r"[\s_\-]+", " ").str.strip_chars()
-
-
-def text_key(text: pl.Expr) -> pl.Expr:
-    """What texts are matched by: no letter case and no spacing."""
-    # Plain spaces go first, without a pattern, for speed.
-    return text.str.to_lowercase().str.replace_all(" ", "", literal=True).str.replace_all(r"\s", "")
 
 
 def link_table(nodes_by_row: Iterable[Iterable[Node | str]]) -> pl.DataFrame:

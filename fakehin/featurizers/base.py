@@ -6,11 +6,11 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from fakehin.config import Settings
+from fakehin.config.layers import Settings
 from fakehin.graph.batch import Features
 from fakehin.graph.hin import Matrix
 from fakehin.graph.schema import FeatureKind
-from fakehin.plugin import Plugin
+from fakehin.plugins.base import Plugin
 
 
 class Projection(nn.Module):

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from fakehin.featurizers.base import Featurizer
-from fakehin.plugin import State
+from fakehin.plugins.base import State
 
 
 class Identity(Featurizer):

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
-from fakehin import plugin
 from fakehin.errors import UserError, require
-from fakehin.featurizers import terms
 from fakehin.featurizers.base import Featurizer
+from fakehin.plugins import base
+from fakehin.text import terms
 
 Entries = dict[str, list[int]]
 """The categories of each word, or of each stem, which ends with `*`."""
@@ -26,7 +26,7 @@ class Lexicon(Featurizer):
 
     kind = "sparse"
 
-    class Options(plugin.Options):
+    class Options(base.Options):
         dictionary: str | None = None
         """The path of a LIWC `.dic` file. Its entries are copied into the checkpoint."""
 
@@ -46,10 +46,10 @@ class Lexicon(Featurizer):
     def shares(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
         return scipy.sparse.vstack([self._shares(chunk) for chunk in terms.chunks(texts)], format="csr")
 
-    def state(self) -> plugin.State:
+    def state(self) -> base.State:
         return {name: getattr(self, name) for name in ("source", "categories", "entries", "scales")}
 
-    def load_state(self, state: plugin.State) -> None:
+    def load_state(self, state: base.State) -> None:
         self.source, self.categories = state["source"], state["categories"]
         self.entries, self.scales = state["entries"], state["scales"]
         self.dim = len(self.categories)

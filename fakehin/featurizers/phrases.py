@@ -5,8 +5,8 @@ import polars as pl
 import pydantic
 import scipy.sparse
 
-from fakehin.featurizers import terms
 from fakehin.featurizers.tfidf import Tfidf
+from fakehin.text import terms
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"  # scripts without spaces go a character at a time
 _TOKEN = rf"{_UNSPACED}|[\w--{_UNSPACED}]+|[^\w\s]"

@@ -9,7 +9,6 @@ import polars as pl
 import scipy.sparse
 import torch
 
-from fakehin import registry
 from fakehin.config import Choice, Config
 from fakehin.data.labels import Task
 from fakehin.data.records import ARTICLE, Records
@@ -19,11 +18,12 @@ from fakehin.graph.hin import Matrix, NewsHIN, Nodes
 from fakehin.graph.index import NodeIndex
 from fakehin.graph.schema import Schema
 from fakehin.nodes.base import NodeType
-from fakehin.plugin import State
+from fakehin.plugins import registry
+from fakehin.plugins.base import State
 
 
 class Pipeline:
-    """The node types and featurizers that a settled config names, and what they have learned."""
+    """The node types and featurizers that a resolved config names, and what they have learned."""
 
     def __init__(self, config: Config) -> None:
         self.node_types: dict[str, NodeType] = {}

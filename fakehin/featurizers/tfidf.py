@@ -6,9 +6,9 @@ import polars as pl
 import pydantic
 import scipy.sparse
 
-from fakehin import plugin
-from fakehin.featurizers import terms
 from fakehin.featurizers.base import Featurizer
+from fakehin.plugins import base
+from fakehin.text import terms
 
 
 class Tfidf(Featurizer):
@@ -16,7 +16,7 @@ class Tfidf(Featurizer):
 
     kind = "sparse"
 
-    class Options(plugin.Options):
+    class Options(base.Options):
         max_terms: int | None = pydantic.Field(3000, ge=1)
         """Keep this many of the commonest terms."""
         unit: Literal["word", "char"] = "word"
@@ -50,10 +50,10 @@ class Tfidf(Featurizer):
         parts = [self._weigh(self._count(chunk, self.vocabulary)[0]) for chunk in terms.chunks(texts)]
         return parts[0] if len(parts) == 1 else scipy.sparse.vstack(parts, format="csr")
 
-    def state(self) -> plugin.State:
+    def state(self) -> base.State:
         return {"terms": self.vocabulary.categories.to_list(), "idf": self.idf}
 
-    def load_state(self, state: plugin.State) -> None:
+    def load_state(self, state: base.State) -> None:
         self.vocabulary = pl.Enum(pl.Series(state["terms"], dtype=pl.String))
         self._columns: dict[str, int] = {}
         self.idf = state["idf"]

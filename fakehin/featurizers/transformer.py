@@ -10,14 +10,14 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from fakehin import plugin
-from fakehin.config import Settings
+from fakehin.config.layers import Settings
 from fakehin.featurizers.base import Featurizer, Projection
 from fakehin.featurizers.encoder import cleaning, frozen, loading
 from fakehin.featurizers.encoder.network import Encoder
 from fakehin.featurizers.encoder.recipe import LongTexts, Pooling, Recipe
-from fakehin.featurizers.encoder.source import Source
+from fakehin.featurizers.encoder.source import EncoderSource
 from fakehin.featurizers.encoder.windows import Windows
+from fakehin.plugins import base
 
 
 class UnitLength(nn.Module):
@@ -28,7 +28,7 @@ class UnitLength(nn.Module):
 class Transformer(Featurizer):
     """A pretrained encoder from Hugging Face, frozen or fine-tuned: all-MiniLM-L6-v2 unless you name one."""
 
-    class Options(plugin.Options):
+    class Options(base.Options):
         encoder: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
         """A name on the Hugging Face Hub, or a folder."""
         revision: str | None = None
@@ -69,7 +69,7 @@ class Transformer(Featurizer):
     def fit(self, texts: Sequence[str]) -> None:
         options = self.options
         self._stop_words = cleaning.stop_words_of(options.stop_words) if options.stop_words else []
-        self.source = Source.find(options.encoder, options.revision)
+        self.source = EncoderSource.find(options.encoder, options.revision)
         self.recipe = Recipe.of(options, self.source.folder())
         if options.fine_tune:
             self._arrays, self._pretrained = dict(loading.pack(self.source.folder())), True
@@ -114,12 +114,12 @@ class Transformer(Featurizer):
     def train_defaults(self) -> Settings:
         return {"batch_size": 16, "max_epochs": 10, "patience": 3} if self.options.fine_tune else {}
 
-    def state(self) -> plugin.State:
+    def state(self) -> base.State:
         about = {"source": asdict(self.source), "recipe": asdict(self.recipe), "stop_words": self._stop_words}
         return about | {"dim": self.dim} | self._arrays
 
-    def load_state(self, state: plugin.State) -> None:
-        self.source, self.recipe = Source(**state["source"]), Recipe(**state["recipe"])
+    def load_state(self, state: base.State) -> None:
+        self.source, self.recipe = EncoderSource(**state["source"]), Recipe(**state["recipe"])
         self._stop_words, self.dim, self._pretrained = state["stop_words"], state["dim"], False
         self._arrays = {key: value for key, value in state.items() if isinstance(value, np.ndarray)}
 

@@ -6,10 +6,10 @@ import pydantic
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fakehin import plugin
-from fakehin.featurizers import terms
 from fakehin.featurizers.base import Featurizer, Projection
 from fakehin.graph.hin import PADDING
+from fakehin.plugins import base
+from fakehin.text import terms
 
 
 class MeanEmbedding(Projection):
@@ -26,7 +26,7 @@ class Words(Featurizer):
 
     kind = "tokens"
 
-    class Options(plugin.Options):
+    class Options(base.Options):
         max_terms: int | None = pydantic.Field(20_000, ge=1)
         """Keep this many of the commonest words. The commonest has the id 0."""
         min_count: int = pydantic.Field(1, ge=1)
@@ -47,10 +47,10 @@ class Words(Featurizer):
     def projection(self, width: int) -> nn.Module:
         return MeanEmbedding(self.dim, width)
 
-    def state(self) -> plugin.State:
+    def state(self) -> base.State:
         return {"terms": self.vocabulary.categories.to_list()}
 
-    def load_state(self, state: plugin.State) -> None:
+    def load_state(self, state: base.State) -> None:
         self.vocabulary = pl.Enum(pl.Series(state["terms"], dtype=pl.String))
         self.dim = len(state["terms"])
 

@@ -1,1 +1,1 @@
-"""The News-HIN, its schema, splits, batches and audit."""
+"""The News-HIN, its schema and its batches."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import scipy.sparse
 import torch
@@ -14,6 +14,11 @@ from fakehin.graph.sparse import SparseMatrix
 
 Features = SparseMatrix | Tensor
 """A row for each node: sparse, dense, or token ids padded with -1."""
+
+
+def as_matrix(features: Features) -> Any:
+    """As a numpy array or a scipy matrix."""
+    return features.numpy(force=True) if isinstance(features, Tensor) else features.to_scipy()
 
 
 class Edges(SparseMatrix):

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
-from fakehin.data.records import name_key
 from fakehin.graph.hin import Nodes
-from fakehin.plugin import State
+from fakehin.plugins.base import State
+from fakehin.text.normal_forms import name_key
 
 _KEY = name_key(pl.col("name"))
 _FEW_LINKS = 100

@@ -8,13 +8,13 @@ from typing import Any, Literal
 from pydantic import Field
 from torch import Tensor, nn
 
-from fakehin import plugin
 from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError
 from fakehin.featurizers.transformer import Transformer
 from fakehin.graph.batch import Batch
 from fakehin.graph.schema import Schema
 from fakehin.models.base import Model
+from fakehin.plugins import base
 
 
 class AlbertClassifier(Model):
@@ -35,7 +35,7 @@ class AlbertClassifier(Model):
         "strip_digits": True,
     }
 
-    class Options(plugin.Options):
+    class Options(base.Options):
         head: Literal["last_three", "pooler", "cls", "mean"] = "last_three"
         """What the classifier reads. The paper compares `last_three`, [N, 3H], with `pooler`, [N, H]."""
         dropout: float = Field(0.1, ge=0, lt=1)

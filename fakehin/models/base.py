@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fakehin.config import Settings
+from fakehin.config.layers import Settings
 from fakehin.graph.batch import Batch, Targets
 from fakehin.graph.hin import LabelledGraph
 from fakehin.graph.schema import Schema
 from fakehin.models.ops import cross_entropy
-from fakehin.plugin import Plugin, State
+from fakehin.plugins.base import Plugin, State
 
 
 class Attention(NamedTuple):

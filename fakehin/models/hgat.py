@@ -11,13 +11,13 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import elu_
 
-from fakehin import plugin
+from fakehin.config.options import Tune
 from fakehin.data.records import ARTICLE
 from fakehin.graph.batch import Batch, Edges
 from fakehin.graph.schema import Schema
 from fakehin.models import ops
 from fakehin.models.base import Attention, Model
-from fakehin.plugin import Tune
+from fakehin.plugins import base
 
 
 def _glorot(*shape: int) -> nn.Parameter:
@@ -43,7 +43,7 @@ class NodeAttention(nn.Module):
 class HGAT(Model):
     """Hierarchical graph attention: over the neighbours of each type, then over the types."""
 
-    class Options(plugin.Options):
+    class Options(base.Options):
         width: Annotated[int, Field(ge=1, le=4096), Tune(8, 64, log=True)] = 12
         """F, the width of one head."""
         heads: Annotated[int, Field(ge=1, le=64), Tune(1, 4)] = 1

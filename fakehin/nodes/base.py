@@ -7,7 +7,7 @@ import polars as pl
 
 from fakehin.data.base import FeaturizerChoice
 from fakehin.data.records import Node, Record, Records, link_table
-from fakehin.plugin import Plugin
+from fakehin.plugins.base import Plugin
 
 
 class NodeType(Plugin):

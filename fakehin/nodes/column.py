@@ -1,15 +1,16 @@
 import polars as pl
 
-from fakehin import console, plugin
+from fakehin import console
 from fakehin.data.records import Records, link_table
 from fakehin.errors import unknown
 from fakehin.nodes.base import NodeType
+from fakehin.plugins import base
 
 
 class Column(NodeType):
     """A node for each value in one of a dataset's other columns, such as LIAR's party."""
 
-    class Options(plugin.Options):
+    class Options(base.Options):
         column: str | None = None
         """The column, if it is not called what the node type is."""
         separator: str | None = None

@@ -7,12 +7,14 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from fakehin import registry
 from fakehin.console import warn
 from fakehin.errors import UserError
-from fakehin.registry import API_VERSION
+from fakehin.plugins import registry
+from fakehin.plugins.registry import API_VERSION
 
 if TYPE_CHECKING:
+    from fakehin.config.options import Options as Options
+    from fakehin.config.options import Tune as Tune
     from fakehin.data.base import Dataset as Dataset
     from fakehin.data.labels import FAKE_OR_REAL as FAKE_OR_REAL
     from fakehin.data.labels import POLITIFACT_SCALE as POLITIFACT_SCALE
@@ -34,13 +36,12 @@ if TYPE_CHECKING:
     from fakehin.models.base import Attention as Attention
     from fakehin.models.base import Model as Model
     from fakehin.nodes.base import NodeType as NodeType
-    from fakehin.plugin import Options as Options
-    from fakehin.plugin import State as State
-    from fakehin.plugin import Tune as Tune
-    from fakehin.plugins.graphs import load_graphs as load_graphs
+    from fakehin.plugins.base import State as State
+    from fakehin.training.graphs import load_graphs as load_graphs
 
 _NAMES = {
-    "plugin": ["Options", "State", "Tune"],
+    "config.options": ["Options", "Tune"],
+    "plugins.base": ["State"],
     "data.base": ["Dataset"],
     "data.labels": ["FAKE_OR_REAL", "POLITIFACT_SCALE", "Labels"],
     "data.records": ["ARTICLE", "Node", "Record", "Records", "link_table"],
@@ -52,7 +53,7 @@ _NAMES = {
     "graph.sparse": ["SparseMatrix"],
     "featurizers.base": ["Featurizer"],
     "models.base": ["Attention", "Model"],
-    "plugins.graphs": ["load_graphs"],
+    "training.graphs": ["load_graphs"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 __all__ = ["API_VERSION", "UserError", "register", "warn"]

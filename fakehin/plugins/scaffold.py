@@ -6,10 +6,10 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from fakehin import registry
 from fakehin.errors import UserError
 from fakehin.files import write_text
-from fakehin.registry import Kind
+from fakehin.plugins import registry
+from fakehin.plugins.registry import Kind
 
 _USE = {
     "dataset": "--data {}",

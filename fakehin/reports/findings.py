@@ -8,12 +8,13 @@ import polars as pl
 
 from fakehin.config import Choice
 from fakehin.data.records import Records
-from fakehin.explanation.evidence import Explanation
-from fakehin.explanation.explainer import FULL, Depth
-from fakehin.explanation.flags import flags
-from fakehin.predictor import Predictor
-from fakehin.training import evaluation, metrics
-from fakehin.training.intervals import counts_by_score, top_precision
+from fakehin.evaluation import metrics
+from fakehin.evaluation.held_out import held_out_rows
+from fakehin.evaluation.intervals import counts_by_score, top_precision
+from fakehin.inference.explanation.evidence import Explanation
+from fakehin.inference.explanation.explainer import FULL, Depth
+from fakehin.inference.explanation.flags import flags
+from fakehin.inference.predictor import Predictor
 
 Rows = list[dict[str, Any]]
 
@@ -48,7 +49,7 @@ class Findings:
 def find(predictor: Predictor, data: Choice | None) -> Findings:
     checkpoint = predictor.checkpoint
     findings = Findings(checkpoint.metrics, _risks(predictor) if predictor.task.fake_classes else {})
-    held_out = evaluation.held_out_rows(predictor, data)
+    held_out = held_out_rows(predictor, data)
     if held_out is None:
         return findings
     records, targets = held_out
@@ -82,7 +83,7 @@ def _with_interval(table: pl.DataFrame) -> pl.DataFrame:
 def _risks(predictor: Predictor) -> dict[str, Rows]:
     """The nodes that are most surely often fake, then those most surely seldom so."""
     risks = {}
-    for node_type, records in predictor.checkpoint.provenance.casebook.records.items():
+    for node_type, records in predictor.checkpoint.provenance.archive.records.items():
         shares = records.select("name", "fake", count="articles", share=pl.col("fake") / pl.col("articles"))
         ranked = _with_interval(shares).sort(-pl.col("low"), "name").with_row_index("place", 1)
         soundest = ranked[RISKIEST:].sort("high", "name").head(SOUNDEST).reverse()
@@ -108,9 +109,9 @@ def _reliability(said: np.ndarray, happened: np.ndarray) -> Rows:
 def _acquaintance(predictor: Predictor, records: Records, targets: np.ndarray, predicted: np.ndarray) -> Rows:
     """Accuracy, as `share`, by whether training saw one of the article's nodes of each type."""
     source = predictor.checkpoint.provenance
-    raised = flags(source.casebook, records)
+    raised = flags(source.archive, records)
     groups: dict[str, np.ndarray] = {}
-    for node_type in source.casebook.records:
+    for node_type in source.archive.records:
         others = {name: raised[name].to_numpy() for name in (f"unknown {node_type}", f"no {node_type}")}
         groups |= {f"known {node_type}": ~np.any(list(others.values()), axis=0)} | others
     rows = [

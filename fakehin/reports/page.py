@@ -9,10 +9,10 @@ from fakehin.config import Choice
 from fakehin.data.loading import data_name
 from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError
-from fakehin.explanation.evidence import Explanation, Neighbour
-from fakehin.explanation.removal import PIECE
 from fakehin.files import write_text
-from fakehin.predictor import Predictor
+from fakehin.inference.explanation.evidence import Explanation, Neighbour
+from fakehin.inference.explanation.removal import PIECE
+from fakehin.inference.predictor import Predictor
 from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
 from fakehin.reports.names import NAMES

@@ -8,9 +8,9 @@ def test_conforms(check):
 from collections.abc import Mapping
 from typing import Any
 
-from fakehin import registry
 from fakehin.errors import UserError, listing
-from fakehin.registry import Kind
+from fakehin.plugins import registry
+from fakehin.plugins.registry import Kind
 from fakehin.testing.datasets import DatasetTrial
 from fakehin.testing.featurizers import FeaturizerTrial
 from fakehin.testing.models import ModelTrial

@@ -5,13 +5,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from fakehin import registry
 from fakehin.config import Config
 from fakehin.data.base import Dataset
 from fakehin.data.loading import Data, load_data
-from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records, name_key
+from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records
 from fakehin.errors import UserError, listing
+from fakehin.plugins import registry
 from fakehin.testing.trial import Outputs, Trial, expect, expect_same, stored
+from fakehin.text.normal_forms import name_key
 from fakehin.training.experiment import Experiment
 
 _ROWS = 12

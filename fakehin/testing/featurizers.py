@@ -6,13 +6,13 @@ import numpy as np
 import scipy.sparse
 import torch
 
-from fakehin.config import Settings
+from fakehin.config.layers import Settings
 from fakehin.data.records import ARTICLE, Records
 from fakehin.errors import listing
 from fakehin.featurizers.base import Featurizer
 from fakehin.graph.hin import PADDING, NewsHIN
 from fakehin.graph.schema import FeatureKind
-from fakehin.member import Member
+from fakehin.inference.trained_model import TrainedModel
 from fakehin.testing.gradients import check_gradients
 from fakehin.testing.learners import LearnerTrial
 from fakehin.testing.trial import Outputs, expect, expect_picklable, expect_same
@@ -23,7 +23,7 @@ _WIDTH = 5
 class FeaturizerTrial(LearnerTrial):
     OUTPUT = "features"
 
-    def outputs(self, member: Member, graph: NewsHIN) -> Outputs:
+    def outputs(self, member: TrainedModel, graph: NewsHIN) -> Outputs:
         """Each article's features, and HGAT's logits, which show what the projection makes of them."""
         features = graph.nodes[ARTICLE].features[0]
         rows = features.toarray() if scipy.sparse.issparse(features) else features

@@ -7,11 +7,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 
-from fakehin.config import Config, Settings
+from fakehin.config import Config
+from fakehin.config.layers import Settings
 from fakehin.data.loading import load_data
 from fakehin.data.records import Record, Records
 from fakehin.graph.hin import NewsHIN
-from fakehin.member import Member
+from fakehin.inference.trained_model import TrainedModel
 from fakehin.testing.samples import Sample
 from fakehin.testing.trial import Outputs, Trial, expect, expect_same, stored
 from fakehin.training.experiment import Experiment, Fold, Job
@@ -19,7 +20,7 @@ from fakehin.training.experiment import Experiment, Fold, Job
 
 class Learned(NamedTuple):
     fold: Fold
-    member: Member
+    member: TrainedModel
 
 
 class LearnerTrial(Trial):
@@ -28,7 +29,7 @@ class LearnerTrial(Trial):
     OUTPUT: ClassVar[str]
     """What the plugin makes of an article, for messages."""
 
-    def outputs(self, member: Member, graph: NewsHIN) -> Outputs:
+    def outputs(self, member: TrainedModel, graph: NewsHIN) -> Outputs:
         raise NotImplementedError
 
     def prepare(self) -> None:
@@ -49,11 +50,11 @@ class LearnerTrial(Trial):
         fold = Fold(Job(experiment.config, experiment.split), sample.data.records, experiment.task)
         return Learned(fold, self.member(experiment.config, fold))
 
-    def member(self, config: Config, fold: Fold) -> Member:
+    def member(self, config: Config, fold: Fold) -> TrainedModel:
         torch.manual_seed(0)
-        return Member.untrained(config, fold.task, fold.pipeline)
+        return TrainedModel.untrained(config, fold.task, fold.pipeline)
 
-    def score(self, rows: Sequence[Record], member: Member | None = None) -> Outputs:
+    def score(self, rows: Sequence[Record], member: TrainedModel | None = None) -> Outputs:
         member = member or self.learned.member
         return self.outputs(member, member.pipeline.transform(Records.of(rows)))
 
@@ -89,7 +90,7 @@ class LearnerTrial(Trial):
         torch.manual_seed(1)
         expect_same(
             self.expected,
-            self.score(self.rows, Member.from_state(states, fold.task)),
+            self.score(self.rows, TrainedModel.from_state(states, fold.task)),
             f"The {self.OUTPUT} changed after saving and loading. Everything learned must be in `state()`, "
             "which for a torch module is its registered parameters and buffers.",
         )

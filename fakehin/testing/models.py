@@ -5,12 +5,13 @@ from contextlib import suppress
 import numpy as np
 import torch
 
-from fakehin.config import Choice, Config, Settings
+from fakehin.config import Choice, Config
+from fakehin.config.layers import Settings
 from fakehin.data.records import Records
 from fakehin.errors import UserError
 from fakehin.graph.batch import Batch, Targets
 from fakehin.graph.hin import LabelledGraph, NewsHIN
-from fakehin.member import Member
+from fakehin.inference.trained_model import TrainedModel
 from fakehin.models.base import Model
 from fakehin.testing.gradients import check_gradients
 from fakehin.testing.learners import LearnerTrial
@@ -23,13 +24,13 @@ _STEPS = 3
 class ModelTrial(LearnerTrial):
     OUTPUT = "logits"
 
-    def outputs(self, member: Member, graph: NewsHIN) -> Outputs:
+    def outputs(self, member: TrainedModel, graph: NewsHIN) -> Outputs:
         return list(member.logits(graph).numpy())
 
-    def member(self, config: Config, fold: Fold) -> Member:
+    def member(self, config: Config, fold: Fold) -> TrainedModel:
         return self._trained(config, fold, fold.val)
 
-    def _trained(self, config: Config, fold: Fold, val: LabelledGraph | None) -> Member:
+    def _trained(self, config: Config, fold: Fold, val: LabelledGraph | None) -> TrainedModel:
         """The hooks in the order that training calls them, but with few steps and no Lightning."""
         member = super().member(config, fold)
         model = member.model
@@ -61,7 +62,7 @@ class ModelTrial(LearnerTrial):
         self._expect_shapes(self.learned.member, Records.of(self.rows[:1]))
 
     @torch.no_grad()
-    def _expect_shapes(self, member: Member, records: Records) -> None:
+    def _expect_shapes(self, member: TrainedModel, records: Records) -> None:
         batch, model = member.pipeline.transform(records).batch(), member.model.eval()
         logits, wanted = model(batch), [len(batch), model.schema.num_classes]
         expect(

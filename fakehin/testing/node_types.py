@@ -9,7 +9,7 @@ import polars as pl
 from fakehin.data.records import LINK_COLUMNS, Records
 from fakehin.errors import UserError
 from fakehin.graph.hin import NewsHIN
-from fakehin.member import Member
+from fakehin.inference.trained_model import TrainedModel
 from fakehin.testing.learners import LearnerTrial
 from fakehin.testing.samples import Sample
 from fakehin.testing.trial import Outputs, expect, expect_same
@@ -20,7 +20,7 @@ _RELABELLED = 6
 class NodeTypeTrial(LearnerTrial):
     OUTPUT = "nodes"
 
-    def outputs(self, member: Member, graph: NewsHIN) -> Outputs:
+    def outputs(self, member: TrainedModel, graph: NewsHIN) -> Outputs:
         texts, links = graph.nodes[self.source.name].texts, graph.links[self.source.name]
         return [sorted(texts.gather(columns)) if columns else [] for columns in links.tolil().rows]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from fakehin.config import Choice
 from fakehin.data.base import Dataset, FeaturizerChoice
-from fakehin.data.demo import Demo
+from fakehin.data.datasets.demo import Demo
 from fakehin.data.labels import Labels
 from fakehin.data.loading import Data
 from fakehin.data.records import Node, Record, Records

@@ -15,11 +15,14 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from fakehin import console, registry, storage
-from fakehin.api import read_settings
-from fakehin.config import Config, Settings, merge
+from fakehin import console
+from fakehin.config import Config
+from fakehin.config.layers import Settings, merge
+from fakehin.data.arguments import read_settings
 from fakehin.errors import UserError
-from fakehin.plugin import State
+from fakehin.inference import storage
+from fakehin.plugins import registry
+from fakehin.plugins.base import State
 
 Outputs = Sequence[Any]
 """What a plugin makes of each article."""
@@ -117,7 +120,7 @@ class Trial:
         "several devices": "several_devices",
     }
 
-    def __init__(self, source: registry.Source, settings: Mapping[str, Any]) -> None:
+    def __init__(self, source: registry.PluginSource, settings: Mapping[str, Any]) -> None:
         self.source, self._given = source, settings
         self.plugin = registry.load(source.kind, source.name)
         self.warnings: list[str] = []

@@ -1,1 +1,1 @@
-"""Fitting a model on Lightning, and scoring it."""
+"""Training on Lightning."""

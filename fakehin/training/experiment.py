@@ -7,19 +7,20 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from fakehin.casebook import Casebook
-from fakehin.checkpoint import Provenance
-from fakehin.config import Config, merge
+from fakehin.config import Config
+from fakehin.config.layers import merge
 from fakehin.data.labels import Task
 from fakehin.data.loading import Data
 from fakehin.data.records import ARTICLE, Records
+from fakehin.data.splits import Split, inner_splits, make_split, resolve_split
 from fakehin.errors import UserError
 from fakehin.featurizers.pipeline import Pipeline
 from fakehin.graph.batch import Targets
 from fakehin.graph.hin import LabelledGraph
-from fakehin.graph.splits import Split, inner_splits, make_split, resolve_split
-from fakehin.member import Member, choose_device
-from fakehin.training.settle import settle
+from fakehin.inference.archive import Archive
+from fakehin.inference.checkpoint import Provenance
+from fakehin.inference.trained_model import TrainedModel, choose_device
+from fakehin.training.resolve import resolve
 
 NO_ROWS = np.empty(0, np.int64)
 
@@ -82,7 +83,7 @@ class FoldCache:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """`config` is settled: it leaves nothing to a default."""
+    """`config` is resolved: it leaves nothing to a default."""
 
     config: Config
     data: Data
@@ -95,7 +96,7 @@ class Experiment:
         task = Task.choose(config.task, data.dataset.labels)
         task.labels.codes(data.records.articles["label"].drop_nulls())  # refuses undeclared labels
         split = resolve_split(data.records, config.split)
-        config = settle(config, data).model_copy(
+        config = resolve(config, data).model_copy(
             update={"data": data.choice, "task": task.name, "split": split}
         )
         experiment = cls(config, data, task, make_split(data.records, split))
@@ -113,7 +114,7 @@ class Experiment:
         configs = [Config.parse(shared | member) for member in ensemble.members or [{}]]
         return [Job(member, split) for split in splits for member in configs]
 
-    def refit_job(self, chosen: Member) -> Job:
+    def refit_job(self, chosen: TrainedModel) -> Job:
         """Every labelled row, with the settings and the number of epochs that validation chose."""
         epochs = {"train": {"max_epochs": max(chosen.best_epoch, 1)}}
         config = Config.parse(merge(chosen.config.model_dump(mode="json"), epochs))
@@ -138,15 +139,15 @@ class Experiment:
                 digests[used],
                 self.class_counts,
                 self.data.dataset.state(),
-                self._casebook(trained[np.argsort(digests[trained])]),  # as good as shuffled
+                self._archive(trained[np.argsort(digests[trained])]),  # as good as shuffled
             )
         return self._provenance[refitted]
 
-    def _casebook(self, rows: np.ndarray) -> Casebook:
+    def _archive(self, rows: np.ndarray) -> Archive:
         config, records = self.config, self.data.records
         nodes = [member["nodes"] for member in config.ensemble.members] or [config.nodes]
         in_use = [node_type for node_type in records.links if any(of.get(node_type) for of in nodes)]
-        return Casebook.collect(records, rows, self.task.labels, in_use, config.keep_texts)
+        return Archive.collect(records, rows, self.task.labels, in_use, config.keep_texts)
 
     @cached_property
     def _digests(self) -> tuple[str, np.ndarray]:

@@ -13,9 +13,9 @@ from typing import Any
 import filelock
 import polars as pl
 
-from fakehin.checkpoint import MemberState
 from fakehin.errors import UserError
 from fakehin.files import write_text
+from fakehin.inference.checkpoint import ModelState
 
 BEST, LAST, CONFIG, METRICS, LOG = "best.ckpt", "last.ckpt", "config.yaml", "metrics.json", "history.csv"
 
@@ -35,7 +35,7 @@ class RunFolder:
     def write_metrics(self, metrics: dict[str, Any]) -> None:
         write_text(self.path / METRICS, json.dumps(metrics, indent=2) + "\n")
 
-    def write_log(self, members: list[MemberState]) -> None:
+    def write_log(self, members: list[ModelState]) -> None:
         columns = {"member": int, "epoch": int, "train_loss": float, "val_loss": float, "val_accuracy": float}
         rows = [
             {"member": number, **figures}

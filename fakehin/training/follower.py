@@ -13,8 +13,8 @@ def _leave_with_the_leader() -> None:
 
 def main(address: str, rank: str, ranks: str, accelerator: str, *plugin_files: str) -> None:
     threading.Thread(target=_leave_with_the_leader, daemon=True).start()
-    from fakehin import registry
-    from fakehin.launch import Placement
+    from fakehin.plugins import registry
+    from fakehin.training.launch import Placement
     from fakehin.training.team import Team
 
     for file in plugin_files:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fakehin.config import TrainConfig
-from fakehin.plugin import State
+from fakehin.plugins.base import State
 
 
 @dataclass(eq=False)

@@ -8,19 +8,19 @@ import numpy as np
 from lightning.pytorch import Callback
 
 from fakehin import console
-from fakehin.checkpoint import Checkpoint, MemberState, Resume
 from fakehin.config import Config
 from fakehin.errors import UserError, listing
+from fakehin.evaluation import metrics
+from fakehin.evaluation.calibration import fit_temperature
 from fakehin.files import write_text
-from fakehin.member import Member, choose_device
-from fakehin.training import metrics
-from fakehin.training.calibration import fit_temperature
+from fakehin.inference.checkpoint import Checkpoint, ModelState, Resume
+from fakehin.inference.trained_model import TrainedModel, choose_device
+from fakehin.inference.voting import vote
 from fakehin.training.experiment import Experiment, Fold, FoldCache, Job
 from fakehin.training.folder import BEST, CONFIG, LAST, RunFolder
 from fakehin.training.progress import Progress
 from fakehin.training.team import Team
 from fakehin.training.trainer import train
-from fakehin.voting import vote
 
 FREE_ON_RESUME = {"train": {"max_epochs", "patience", "accelerator", "devices"}}
 
@@ -32,7 +32,7 @@ class Outcome:
     An ensemble over folds has learned from the validation rows, so it has no `val`.
     """
 
-    members: list[Member]
+    members: list[TrainedModel]
     val: np.ndarray | None
     test: np.ndarray
 
@@ -50,9 +50,9 @@ class Run:
     ) -> None:
         self.experiment, self.folder, self.folds = experiment, folder, folds or FoldCache()
         self.callbacks, self.team = callbacks, team
-        self._earlier: list[MemberState] = []  # the members before a refit
-        self._finished: list[MemberState] = []
-        self._saved: list[MemberState] = []  # what last.ckpt held, in the order of training
+        self._earlier: list[ModelState] = []  # the members before a refit
+        self._finished: list[ModelState] = []
+        self._saved: list[ModelState] = []  # what last.ckpt held, in the order of training
         self._saved_progress = Progress()
         self._metrics: dict[str, Any] | None = None
 
@@ -107,18 +107,20 @@ class Run:
         with console.progress("Featurizing"):
             return self.folds.get(job, self.experiment.data.records, self.experiment.task)
 
-    def _train(self, job: Job, fold: Fold) -> Member:
+    def _train(self, job: Job, fold: Fold) -> TrainedModel:
         saved = self._saved[len(self._earlier) + len(self._finished) :]
         if len(saved) > 1:  # it had finished, since a later member had begun
-            return Member.from_state(saved[0], fold.task).to(choose_device(job.config.train.accelerator))
+            return TrainedModel.from_state(saved[0], fold.task).to(
+                choose_device(job.config.train.accelerator)
+            )
         resume = (saved[0]["model"], self._saved_progress) if saved else None
         return train(job.config, fold, self._save if self.folder else None, resume, self.callbacks, self.team)
 
-    def _keep(self, member: Member) -> None:
+    def _keep(self, member: TrainedModel) -> None:
         if self.folder:
             self._finished.append(member.state())
 
-    def _refit(self, chosen: list[Member]) -> None:
+    def _refit(self, chosen: list[TrainedModel]) -> None:
         self._earlier, self._finished = self._finished, []
         for member in chosen:
             job = self.experiment.refit_job(member)
@@ -137,14 +139,14 @@ class Run:
         scores |= metrics.remarks(outcome.members)
         return scores | {"best_epoch": [member.best_epoch for member in outcome.members]}
 
-    def _checkpoint(self, members: list[MemberState], resume: Resume | None = None) -> Checkpoint:
+    def _checkpoint(self, members: list[ModelState], resume: Resume | None = None) -> Checkpoint:
         experiment, refitted = self.experiment, bool(self._earlier)
         provenance = experiment.provenance(refitted)
         return Checkpoint(
             experiment.config, experiment.task, provenance, members, self._metrics, refitted, resume
         )
 
-    def _save(self, member: Member, progress: Progress, resumable: bool) -> None:
+    def _save(self, member: TrainedModel, progress: Progress, resumable: bool) -> None:
         assert self.folder is not None
         write_text(self.folder.path / CONFIG, self.experiment.config.to_yaml())
         if progress.best_weights and not self._earlier:  # a refit half done is no one's best

@@ -3,9 +3,9 @@
 import numpy as np
 import torch.distributed as dist
 
-from fakehin.checkpoint import Checkpoint
 from fakehin.data.records import Records
-from fakehin.predictor import Predictor
+from fakehin.inference.checkpoint import Checkpoint
+from fakehin.inference.predictor import Predictor
 from fakehin.training.team import Seat, Team
 
 

@@ -21,10 +21,11 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 import torch.distributed as dist
 
-from fakehin import console, registry
+from fakehin import console
 from fakehin.errors import RunError, UserError
-from fakehin.launch import Placement, placement
-from fakehin.member import choose_device
+from fakehin.inference.trained_model import choose_device
+from fakehin.plugins import registry
+from fakehin.training.launch import Placement, placement
 
 Result = TypeVar("Result")
 

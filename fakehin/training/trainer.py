@@ -7,8 +7,8 @@ from lightning.pytorch import Callback
 
 from fakehin import console
 from fakehin.config import Choice, Config
-from fakehin.member import Member
-from fakehin.plugin import State
+from fakehin.inference.trained_model import TrainedModel
+from fakehin.plugins.base import State
 from fakehin.training.callbacks import Bar, Saver
 from fakehin.training.experiment import Fold
 from fakehin.training.loop import run_epochs
@@ -16,7 +16,7 @@ from fakehin.training.module import Diverged, seed_torch
 from fakehin.training.progress import Progress
 from fakehin.training.team import Team
 
-Save = Callable[[Member, Progress, bool], None]
+Save = Callable[[TrainedModel, Progress, bool], None]
 """Takes a member with its latest weights, its progress, and whether training could go on from there."""
 
 
@@ -27,7 +27,7 @@ def train(
     resume: tuple[State, Progress] | None = None,
     callbacks: Sequence[Callback] = (),
     team: Team | None = None,
-) -> Member:
+) -> TrainedModel:
     """Train a member on a fold, and return it with its best weights.
 
     `save` is called now and then, and at the end. `resume` takes back the weights and progress that it got.
@@ -35,7 +35,7 @@ def train(
     team = team or Team(config.train.accelerator)
     with torch.random.fork_rng(devices=[]), console.progress(f"Training {config.model.name}") as update:
         seed_torch(team.seat.device, config.seed)
-        member = Member.untrained(config, fold.task, fold.pipeline)
+        member = TrainedModel.untrained(config, fold.task, fold.pipeline)
         model, progress = member.model, resume[1] if resume else Progress()
         model.fit(fold.train, fold.val)
         chosen = Choice(name=config.model.name, **model.options.model_dump(mode="json"))

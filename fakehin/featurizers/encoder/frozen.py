@@ -13,7 +13,7 @@ from fakehin.featurizers.encoder import loading
 from fakehin.featurizers.encoder.cache import VectorCache
 from fakehin.featurizers.encoder.network import Encoder, by_length
 from fakehin.featurizers.encoder.recipe import Recipe
-from fakehin.featurizers.encoder.source import Source
+from fakehin.featurizers.encoder.source import EncoderSource
 from fakehin.featurizers.encoder.windows import Windows
 from fakehin.graph.hin import PADDING
 
@@ -21,7 +21,7 @@ TEXTS_AT_ONCE = 16_384
 
 
 def embed(
-    texts: Sequence[str], source: Source, recipe: Recipe, device: torch.device, cached: bool = True
+    texts: Sequence[str], source: EncoderSource, recipe: Recipe, device: torch.device, cached: bool = True
 ) -> np.ndarray:
     """[texts, dim]. The encoder reads each distinct text once, and is not even loaded if all are cached."""
     cache = VectorCache({"revision": source.revision, **asdict(recipe)}, cached)
@@ -38,7 +38,7 @@ def embed(
 
 
 def _encode(
-    texts: list[str], source: Source, recipe: Recipe, device: torch.device
+    texts: list[str], source: EncoderSource, recipe: Recipe, device: torch.device
 ) -> Iterator[dict[str, np.ndarray]]:
     with console.progress(f"Embedding with {source.name}", len(texts)) as update:
         tokenizer, network = _load(source)
@@ -56,7 +56,7 @@ def _encode(
 
 
 @lru_cache(maxsize=2)
-def _load(source: Source) -> tuple[Any, Any]:
+def _load(source: EncoderSource) -> tuple[Any, Any]:
     """Node types, folds and an ensemble's members all share one copy."""
     folder = source.folder()
     network = loading.load_network(folder)

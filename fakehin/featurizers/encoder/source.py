@@ -17,14 +17,14 @@ WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the better format firs
 
 
 @dataclass(frozen=True)
-class Source:
+class EncoderSource:
     """`revision` is a commit on the Hugging Face Hub or, if `name` is a folder, a digest of its files."""
 
     name: str
     revision: str
 
     @classmethod
-    def find(cls, name: str, revision: str | None) -> "Source":
+    def find(cls, name: str, revision: str | None) -> "EncoderSource":
         """What a name or a folder holds now."""
         folder = Path(name).expanduser()
         if not folder.is_dir():

@@ -1,0 +1,158 @@
+"""A benchmark's config: a run's own keys, and the datasets, models, ratios and seeds to cross."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import Field
+
+from fakehin.config import FOLDS, Choice, Config, SplitConfig
+from fakehin.config.layers import Settings, merge
+from fakehin.config.options import Options
+from fakehin.data.loading import names_a_file
+from fakehin.errors import UserError, unknown
+from fakehin.plugins import registry
+from fakehin.training.resolve import DEFAULT_MODEL, MEMBER_KEYS, check_names
+
+DEFAULT_MODELS = ("majority", "svm", "linear", "hgat", DEFAULT_MODEL)
+DEFAULT_SEEDS = 5
+"""On a split that has no folds."""
+VARIANT_KEYS = (*MEMBER_KEYS, "ensemble")
+
+
+class BenchmarkConfig(Options):
+    """`models` gives each name the settings with which it overrides `shared`."""
+
+    data: list[Choice] = Field(min_length=1)
+    models: dict[str, Settings] = Field(min_length=1)
+    train_ratios: list[Annotated[float, Field(gt=0, le=0.8)]] = []
+    seeds: int | None = Field(None, ge=1, le=1000)
+    trials: int = Field(1, ge=1)
+    """How many settings each run tries on its validation rows. The first is the config's own."""
+    metric: Literal["accuracy", "precision", "recall", "f1"] = "accuracy"
+    """What models are tuned for, ranked by and compared on."""
+    workers: int | None = Field(None, ge=1)
+    threads: int = Field(1, ge=1)
+    """For each run, however many workers there are, since rounding depends on it."""
+    shared: Settings = {}
+
+    @classmethod
+    def layered(cls, config: Settings, overrides: Settings, data: Any = None, models: Any = None) -> Self:
+        """`data` and `models`, one or several, replace those that `config` and then `overrides` list."""
+        config, overrides = merge(config), merge(overrides)
+        datasets = _datasets(config.pop("data", None), overrides.pop("data", None), data)
+        listed = config.pop("models", None), overrides.pop("models", None)
+        shared = merge(config, overrides)
+        own_keys = [key for key in cls.model_fields if key != "shared"]
+        if strangers := [key for key in shared if key not in (*own_keys, *Config.model_fields)]:
+            raise unknown("config option", strangers[0], dict.fromkeys([*own_keys, *Config.model_fields]))
+        own = {key: value for key in own_keys if (value := shared.pop(key, None)) is not None}
+        if "train_ratios" in own:
+            own["train_ratios"] = _listed(own["train_ratios"])
+        model = Config.parse(shared).model
+        shared.pop("model", None)
+        variants = _with_models(_choose(*listed, models, model.name or DEFAULT_MODELS), model)
+        return cls.parse(own | {"data": datasets, "models": variants, "shared": shared})
+
+    def config(self, model: str) -> Config:
+        """What one model asks for, on any data."""
+        return Config.layered(self.shared, self.models[model], {"refit": False})
+
+    def splits(self) -> list[SplitConfig]:
+        """Each ratio's folds, or the one split that has none."""
+        asked = Config.parse(self.shared).split
+        ratios: list[float | None] = [*sorted(set(self.train_ratios))] or [asked.train_ratio]
+        folds = [asked.fold] if self._has_no_folds or asked.fold is not None else range(FOLDS)
+        return [asked.model_copy(update={"train_ratio": r, "fold": fold}) for r in ratios for fold in folds]
+
+    @property
+    def repeats(self) -> int:
+        return self.seeds or (DEFAULT_SEEDS if self._has_no_folds else 1)
+
+    @property
+    def _has_no_folds(self) -> bool:
+        return Config.parse(self.shared).split.kind in ("official", "time")
+
+    def to_yaml(self) -> str:
+        """A config that asks for the same benchmark again."""
+        own = self.model_dump(mode="json", exclude={"shared", "workers"})
+        return yaml.safe_dump(own | self.shared, sort_keys=False, allow_unicode=True)
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _datasets(configured: Any, override: Any, chosen: Any) -> list[Choice]:
+    """Options with no dataset named, such as a table's columns, go to the files, or else to everything."""
+
+    def choice(*layers: Any) -> Choice:
+        return Config.layered(*({"data": layer} for layer in layers if layer is not None)).data
+
+    if isinstance(override, list | tuple):
+        override, chosen = None, chosen or override
+    beneath = None if isinstance(configured, list | tuple) else configured
+    choices = [choice(beneath, one) for one in _listed(chosen) or _listed(configured) or [None]]
+    files = [one for one in choices if "path" in one.options or names_a_file(one.name or "demo")]
+    return [
+        choice(one.model_dump(exclude_none=True), override if one in (files or choices) else None)
+        for one in choices
+    ]
+
+
+def _choose(configured: Any, override: Any, chosen: Any, default: Any) -> dict[str, Settings]:
+    """The variants to run. A mapping as `override` changes the config's, and a list picks among them."""
+    if not isinstance(override, Mapping):
+        override, chosen = None, chosen or override
+    known = _variants(configured)
+    known |= {name: merge(known.get(name, {}), changes) for name, changes in _variants(override).items()}
+    picked = _variants(chosen) or known or _variants(default)
+    variants = {name: merge(known.get(name, {}), changes) for name, changes in picked.items()}
+    for name, settings in variants.items():
+        if not (settings or registry.matches("model", name)):
+            raise unknown("model", name, sorted({*registry.names("model"), *filter(known.get, known)}))
+    return variants
+
+
+def _variants(listed: Any) -> dict[str, Settings]:
+    """Names, and mappings from a name to its settings, as one mapping."""
+    variants: dict[str, Settings] = {}
+    for entry in _listed(listed):
+        for name, changes in (entry if isinstance(entry, Mapping) else {entry: None}).items():
+            if not isinstance(changes, Mapping | None):
+                raise UserError(
+                    f"models: {name!r} cannot be {changes!r}. Write a model's name, or a name of your own "
+                    "with its settings, such as `wide: {model: hgat, model.width: 64}`."
+                )
+            settings = merge(changes or {})
+            if variants.setdefault(str(name), settings) != settings:
+                raise UserError(f"models: two variants are called {name!r}. Rename one.")
+            if strangers := [key for key in settings if key not in VARIANT_KEYS]:
+                raise unknown(f"setting for the variant {name!r}:", strangers[0], VARIANT_KEYS)
+    return variants
+
+
+def _with_models(variants: Mapping[str, Settings], shared: Choice) -> dict[str, Settings]:
+    """Name each variant's model, and give it those of the shared model options that it has."""
+    check_names(Config(model=shared))
+    complete, declared = {}, set()
+    for name, settings in variants.items():
+        own = Config.parse(settings).model
+        plugin = own.name or (name if registry.matches("model", name) else shared.name)
+        plugin = plugin or (DEFAULT_MODEL if Config.parse(settings).ensemble.members else None)
+        if plugin is None:
+            raise UserError(f"The variant {name!r} needs a model. Add a line such as `model: hgat`.")
+        registry.find("model", plugin)
+        options, schema = own.options, None
+        with suppress(UserError):  # a model that cannot be loaded fails alone, later
+            schema = registry.load("model", plugin).Options
+        if schema:
+            if shared.name in (None, plugin):
+                options = {k: v for k, v in shared.options.items() if k in schema.model_fields} | options
+            declared |= set(schema.model_fields)
+            schema.parse(options, f"models.{name}.model")
+        complete[name] = settings | {"model": {"name": plugin, **options}}
+    if shared.name is None and (strangers := [key for key in shared.options if key not in declared]):
+        raise unknown("model option", strangers[0], sorted(declared))
+    return complete

@@ -1,0 +1,124 @@
+"""One validated config, in layers: defaults, then a YAML file, then flags."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+import yaml
+from pydantic import Field
+
+from fakehin.config.layers import Settings, merge
+from fakehin.config.options import Options
+from fakehin.errors import UserError
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+FOLDS = 10
+
+
+class Choice(Options):
+    """A plugin's name with its options beside it, which the plugin's own class validates."""
+
+    model_config = pydantic.ConfigDict(extra="allow")
+    name: str | None = None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def options(self) -> Settings:
+        return dict(self.model_extra or {})
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Choices = Annotated[list[Choice], pydantic.BeforeValidator(_as_list)]
+
+
+class NodeChoice(Choice):
+    """A node type's plugin and options, and the featurizers of its nodes."""
+
+    featurizer: Choices | None = None
+
+
+class SplitConfig(Options):
+    """Which rows train, validate and test. Without a kind, the data decides."""
+
+    kind: str | None = None
+    fold: int | None = Field(None, ge=0, lt=FOLDS)
+    train_ratio: float | None = Field(None, gt=0, le=0.8)
+    seed: Seed = 0
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, value: Any) -> Any:
+        return {"kind": value} if isinstance(value, str) else value
+
+    @pydantic.field_validator("kind")
+    @classmethod
+    def _known_kind(cls, kind: str | None) -> str | None:
+        if kind is not None and not re.fullmatch("official|folds|time|unseen:.+", kind):
+            raise ValueError(
+                f"{kind!r} is not a split. Choose from: official, folds, time, unseen:NODE_TYPE."
+            )
+        return kind
+
+
+class TrainConfig(Options):
+    """How weights are learned. A model may bring defaults of its own."""
+
+    max_epochs: int = Field(200, ge=1)
+    patience: int = Field(10, ge=1)
+    monitor: Literal["loss", "accuracy"] = "loss"
+    lr: float = Field(0.01, gt=0)
+    weight_decay: float = Field(5e-4, ge=0)
+    warmup_steps: int = Field(0, ge=0)
+    batch_size: int | None = Field(None, ge=1)
+    accumulate: int = Field(1, ge=1)
+    precision: Literal["32-true", "bf16-mixed", "16-mixed"] = "32-true"
+    accelerator: Literal["auto", "cpu", "gpu", "cuda"] = "auto"
+    devices: int = Field(1, ge=1)
+
+
+class EnsembleConfig(Options):
+    """Several members in one checkpoint: each of `members`, on each of `folds` of the non-test rows."""
+
+    folds: int | None = Field(None, ge=2, le=100)
+    members: list[Settings] = []
+    vote: Literal["soft", "hard"] = "soft"
+
+
+class Config(Options):
+    """Everything that decides a run's result."""
+
+    data: Choice = Field(default_factory=lambda: Choice(name="demo"))
+    model: Choice = Field(default_factory=Choice)
+    task: Literal["binary", "multiclass"] | None = None
+    featurizer: Choices | None = None
+    nodes: dict[str, NodeChoice | None] = {}
+    split: SplitConfig = Field(default_factory=SplitConfig)
+    train: TrainConfig = Field(default_factory=TrainConfig)
+    ensemble: EnsembleConfig = Field(default_factory=EnsembleConfig)
+    refit: bool = False
+    keep_texts: bool = True
+    """Whether the checkpoint keeps training texts, to show as past verdicts."""
+    seed: Seed = 0
+
+    @classmethod
+    def layered(cls, *layers: Mapping[str, Any]) -> Self:
+        """Validate the layers, each of which overrides those before it."""
+        settings = merge(*layers)
+        if "path" in settings:
+            raise UserError("These settings have a `path`, so they describe a table. Pass them with --data.")
+        return cls.parse(settings)
+
+    def given(self) -> Settings:
+        """The settings that were asked for, without the defaults."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -1,0 +1,1 @@
+"""`data inspect` and the leak audit."""

@@ -1,0 +1,137 @@
+"""Everything in a dataset from which a label might be guessed, each with a quick model to guess it by."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
+
+from fakehin.data.records import Records
+from fakehin.text.normal_forms import name_key
+
+Kind = Literal["text", "node_type", "column", "columns", "date", "id", "row_order", "missing"]
+
+_CHARACTERS = 2000  # read from each end of a long cell; a verdict is as often last as first
+_PROSE_WORDS = 8
+_NUMERIC_SHARE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Clue:
+    """Features of each row, and a regressor from them to the labels' indicators."""
+
+    kind: Kind
+    names: tuple[str, ...]
+    features: Any
+    model: BaseEstimator
+    is_prose: bool = False
+
+
+def text_clue(records: Records) -> Clue:
+    return _from_words("text", "text", records.articles["text"])
+
+
+def single_clues(records: Records, positions: np.ndarray) -> Iterator[Clue]:
+    """A clue for each node type and column, and for what should say nothing at all."""
+    for node_type, links in records.links.items():
+        keys = links.group_by("row").agg(name_key(pl.col("name")))
+        by_row = dict(keys.iter_rows())
+        yield _from_tokens("node_type", node_type, [by_row.get(row, []) for row in range(len(records))])
+    numeric = numeric_columns(records)
+    for column in _own_columns(records):
+        if column.name in numeric:
+            yield _from_number("column", column.name, numeric[column.name])
+        else:
+            yield _from_words("column", column.name, column)
+    if records.articles["date"].is_not_null().any():
+        yield _from_number("date", "date", records.articles["date"].to_physical().to_numpy())
+    yield _from_number("row_order", "row order", positions)
+    ids = records.articles["id"]
+    numbers = ids.str.extract(r"(\d{1,15})").cast(pl.Float64, strict=False).to_numpy()
+    if not np.array_equal(numbers, positions + 1):
+        yield _from_number("id", "id", numbers)
+    yield _from_tokens("id", "id", ids.str.to_lowercase().str.extract_all(r"[^\W\d_]+").to_list())
+
+
+def numeric_columns(records: Records) -> dict[str, np.ndarray]:
+    """The columns that hold numbers, with NaN for their other cells."""
+    found = {}
+    for column in _own_columns(records):
+        numbers = column.str.replace(",", ".", literal=True).cast(pl.Float32, strict=False)
+        finite = numbers.is_finite().fill_null(False).to_numpy()
+        if finite.sum() >= _NUMERIC_SHARE * column.count():
+            found[column.name] = np.where(finite, numbers.to_numpy(), np.nan)
+    return found
+
+
+def families(names: Sequence[str]) -> list[tuple[str, ...]]:
+    """Columns whose names end or begin with the same word."""
+    found = defaultdict(list)
+    for name in names:
+        words = re.findall(r"[^\W\d_]+", name.lower()) or [""]
+        found["last", words[-1]].append(name)
+        found["first", words[0]].append(name)
+    groups = {tuple(group) for group in found.values() if len(group) > 1}
+    return sorted(group for group in groups if not any(set(group) < set(other) for other in groups))
+
+
+def joint_clue(columns: dict[str, np.ndarray]) -> Clue:
+    """Numeric columns together. Their shares of the row's total expose tallies that count the verdict."""
+    values = np.nan_to_num(np.column_stack(list(columns.values()))).astype(np.float64)
+    shares = values / np.maximum(np.abs(values).sum(axis=1, keepdims=True), 1e-9)
+    forest = ExtraTreesRegressor(25, min_samples_leaf=3, max_features=0.5, random_state=0)
+    return Clue("columns", tuple(columns), np.hstack([values, shares]), forest)
+
+
+def gaps(records: Records) -> dict[str, np.ndarray]:
+    """Which rows lack a text, a date, a value in each column, and a node of each type."""
+    rows = np.arange(len(records))
+    return {
+        "text": (records.articles["text"].str.strip_chars() == "").to_numpy(),
+        "date": records.articles["date"].is_null().to_numpy(),
+        **{column.name: column.is_null().to_numpy() for column in _own_columns(records)},
+        **{node_type: ~np.isin(rows, links["row"]) for node_type, links in records.links.items()},
+    }
+
+
+def _own_columns(records: Records) -> Iterator[pl.Series]:
+    """The columns that are not blank, nor a repeat of the text, the id or a node type."""
+    for column in records.columns:
+        cells = column.str.strip_chars().replace("", None)
+        repeats = any(cells.equals(records.articles[name].str.strip_chars()) for name in ("text", "id"))
+        if cells.count() and not repeats and column.name not in records.links:
+            yield cells
+
+
+def _from_number(kind: Kind, name: str, values: np.ndarray) -> Clue:
+    ranks = pl.Series(values).cast(pl.Float64).fill_nan(None).rank("dense").fill_null(0).to_numpy()
+    tree = DecisionTreeRegressor(
+        max_leaf_nodes=32, min_samples_leaf=max(2, len(values) // 200), random_state=0
+    )
+    return Clue(kind, (name,), ranks[:, None], tree)
+
+
+def _from_words(kind: Kind, name: str, cells: pl.Series) -> Clue:
+    cell = pl.lit(cells.fill_null(""))
+    ends = cell.str.head(_CHARACTERS) + " " + cell.str.tail(_CHARACTERS)
+    clipped = pl.when(cell.str.len_chars() > 2 * _CHARACTERS).then(ends).otherwise(cell).str.to_lowercase()
+    table = pl.select(whole=clipped, words=clipped.str.extract_all(r"\w+"))
+    is_prose = np.mean(table["words"].list.len().to_numpy()) >= _PROSE_WORDS
+    tokens = table["words"] if is_prose else table.select(pl.concat_list("words", "whole")).to_series()
+    return _from_tokens(kind, name, tokens.to_list(), bool(is_prose))
+
+
+def _from_tokens(kind: Kind, name: str, tokens: list[list[str]], is_prose: bool = False) -> Clue:
+
+    counts = CountVectorizer(analyzer=lambda row: row or [""], binary=True).fit_transform(tokens)
+    ridge = Ridge(alpha=1.0, tol=1e-2)
+    return Clue(kind, (name,), counts, make_pipeline(TfidfTransformer(), ridge), is_prose)

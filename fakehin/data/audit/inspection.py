@@ -1,0 +1,128 @@
+"""What a dataset holds, and what is wrong with it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fakehin.config import SplitConfig
+from fakehin.console import warn
+from fakehin.data.folds import text_groups
+from fakehin.data.labels import Labels
+from fakehin.data.loading import Data
+from fakehin.data.records import Records
+from fakehin.data.splits import PARTS, Split, make_split, resolve_split
+from fakehin.data.tables.sheet import Sheet
+from fakehin.errors import UserError
+from fakehin.text.normal_forms import name_key
+
+_EXAMPLES = 5
+
+
+def inspect_data(data: Data, config: SplitConfig) -> dict[str, Any]:
+    """`inspect` for loaded data. Too few rows for the split is a warning, as the report may say why."""
+    config = resolve_split(data.records, config)
+    try:
+        split = make_split(data.records, config)
+    except UserError as error:
+        warn(str(error))
+        split = None
+    records = replace(data.records, columns=_unused_columns(data))
+    return {"data": data.name, "split_kind": config.kind, **inspect(records, data.dataset.labels, split)}
+
+
+def _unused_columns(data: Data) -> pl.DataFrame:
+    """The columns that were not read as the whole text, the label, the id, the date or a node type."""
+    layout, sheet = data.dataset.layout(), Sheet(data.name, data.records.columns, pl.Series())
+    used = [
+        sheet.find(layout.label_column, "label"),
+        *map(sheet.find, (layout.date_column, layout.id_column)),
+    ]
+    used += [sheet.find(*layout.text_columns)] if len(layout.text_columns) == 1 else []
+    used += [node.cells(sheet) for node in layout.nodes]
+    return sheet.cells.drop({cells.name for cells in used if cells is not None})
+
+
+def inspect(records: Records, labels: Labels, split: Split | None) -> dict[str, Any]:
+    """Counts, faults and a leak audit, ready for JSON. Without a split, what depends on one is empty."""
+    from fakehin.data.audit.leaks import find_leaks
+
+    parts = {name: getattr(split, name) for name in PARTS} if split else {}
+    part_of_row = pl.repeat(None, len(records), dtype=pl.String, eager=True)
+    for name, rows in parts.items():
+        part_of_row.scatter(rows, name)
+    articles = records.articles.with_columns(part=part_of_row, group=text_groups(records.articles))
+    links = {node_type: _distinct_links(table) for node_type, table in records.links.items()}
+    lengths = articles["text"].str.strip_chars().str.len_chars()
+    return {
+        "articles": len(records),
+        "nodes": {node_type: table["key"].n_unique() for node_type, table in links.items()},
+        "links": {node_type: table.height for node_type, table in links.items()},
+        "labels": _label_counts(articles["label"], labels),
+        "unlabelled": articles["label"].null_count(),
+        "split": {name: len(rows) for name, rows in parts.items()},
+        "labels_by_split": {
+            name: _label_counts(articles["label"][rows], labels) for name, rows in parts.items()
+        },
+        "text_length": _spread(lengths.to_numpy()),
+        "empty_texts": int((lengths == 0).sum()),
+        "duplicates": _duplicates(articles),
+        "degrees": {node_type: _degrees(table, len(records)) for node_type, table in links.items()},
+        "unseen_in_test": {node_type: _unseen(table, split) for node_type, table in links.items() if split},
+        **find_leaks(records, labels, articles["group"].to_numpy()),
+    }
+
+
+def _distinct_links(links: pl.DataFrame) -> pl.DataFrame:
+    names = links.select(pl.col("name").unique()).with_columns(key=name_key(pl.col("name")))
+    keyed = links.join(names, on="name", maintain_order="left").filter(pl.col("key") != "")
+    return keyed.unique(["row", "key"], keep="first", maintain_order=True)
+
+
+def _label_counts(column: pl.Series, labels: Labels) -> dict[str, int]:
+    counts = np.bincount(labels.codes(column.drop_nulls()), minlength=len(labels.names))
+    return dict(zip(labels.names, counts.tolist(), strict=True))
+
+
+def _spread(values: np.ndarray) -> dict[str, float]:
+    values = values if len(values) else np.zeros(1)
+    return {"median": float(np.median(values)), "mean": float(values.mean()), "max": int(values.max())}
+
+
+def _duplicates(articles: pl.DataFrame) -> dict[str, Any]:
+    """Texts that occur more than once, with the ids of a few: the most harmful first."""
+    conflicting, across = (pl.col(name).drop_nulls().n_unique() > 1 for name in ("label", "part"))
+    texts = (
+        articles.filter(pl.col("group").is_duplicated())
+        .group_by("group", maintain_order=True)
+        .agg(pl.col("id").head(_EXAMPLES), rows=pl.len(), conflicting=conflicting, across=across)
+        .sort("conflicting", "across", descending=True, maintain_order=True)
+    )
+    counts = texts.select(
+        texts=pl.len(),
+        articles=pl.sum("rows"),
+        across_splits=pl.sum("across"),
+        conflicting_labels=pl.sum("conflicting"),
+        conflicting_across_splits=(pl.col("conflicting") & pl.col("across")).sum(),
+    )
+    return {**counts.row(0, named=True), "examples": texts["id"].head(_EXAMPLES).to_list()}
+
+
+def _degrees(links: pl.DataFrame, articles: int) -> dict[str, Any]:
+    per_article = np.bincount(links["row"].to_numpy(), minlength=articles)
+    nodes = links.group_by("key", maintain_order=True).agg(pl.first("name"), pl.len())
+    largest = nodes.sort("len", descending=True, maintain_order=True).head(_EXAMPLES)
+    return {
+        "articles_per_node": _spread(nodes["len"].to_numpy()),
+        "nodes_per_article": _spread(per_article),
+        "articles_without": int(np.count_nonzero(per_article == 0)),
+        "largest": dict(largest.select("name", "len").iter_rows()),
+    }
+
+
+def _unseen(links: pl.DataFrame, split: Split) -> dict[str, float]:
+    """The shares of the test articles' nodes, and of their links, that no training article has."""
+    train, test = (links["key"].filter(np.isin(links["row"], rows)) for rows in (split.train, split.test))
+    unseen = test.filter(~test.is_in(train.unique().implode()))
+    return {"nodes": unseen.n_unique() / max(test.n_unique(), 1), "links": len(unseen) / max(len(test), 1)}

@@ -1,0 +1,138 @@
+"""CSV and TSV files, read a block at a time.
+
+Polars parses the blocks that are well formed. It cannot say where a block is not, so those go through
+the `csv` module row by row, which either reads them as they were meant or names the row at fault.
+"""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import TextIO
+
+import polars as pl
+
+from fakehin import console
+from fakehin.data.tables.sheet import HEAD_ROWS, Sheet, find_header, under_header
+from fakehin.errors import UserError
+
+BLOCK_CHARACTERS = 4_000_000
+_DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"  # in a file of one column, a comma is part of the text
+
+
+def read_delimited(source: str, stream: TextIO, expected: Sequence[str]) -> Iterator[Sheet]:
+    csv.field_size_limit(2**31 - 1)
+    sample = stream.read(100_000) + stream.readline()
+    if "\0" in sample.partition("\n")[0]:
+        raise UserError(f"{source} is not a table of text. Save it as CSV in UTF-8, or as xlsx.")
+    if not sample.strip():
+        raise UserError(f"{source} is empty. It needs a header, and a row for each article.")
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _merit(_head(sample, delimiter), expected))
+    position, _ = find_header(_head(sample, delimiter), expected)
+    stream.seek(0)
+    header = next(islice(csv.reader(iter(stream.readline, ""), delimiter=delimiter), position, None))
+    body = _Body(source, stream, delimiter if len(header) > 1 else _NO_DELIMITER, len(header), position + 1)
+    yield from under_header(source, header, position + 2, body.grids())
+
+
+def _head(sample: str, delimiter: str) -> list[list[str]]:
+    return list(islice(csv.reader(io.StringIO(sample), delimiter=delimiter), HEAD_ROWS))
+
+
+def _merit(head: list[list[str]], expected: Sequence[str]) -> tuple[int, bool, int, int]:
+    """The right delimiter shows the expected headers, and gives most rows the header's width."""
+    position, found = find_header(head, expected)
+    width = len(head[position])
+    return found, width > 1, Counter(map(len, head[position:]))[width], width
+
+
+class _Body:
+    """The rows below a header."""
+
+    def __init__(self, source: str, stream: TextIO, delimiter: str, width: int, row: int) -> None:
+        self.source, self.stream, self.delimiter, self.width, self.row = source, stream, delimiter, width, row
+        self.schema = pl.Schema({str(position): pl.String for position in range(width)})
+        self.short_rows: list[int] = []
+        between = f"\\x{ord(delimiter):02x}"
+        inside = r'[^"\t]' if delimiter == "\t" else '[^"]'
+        cell = f'(?:"(?:{inside}|"")*"|[^"\\n{between}]*)'
+        self.well_formed = f"\\A(?:(?:{cell}{between}){{{width - 1}}}{cell}\\n)+\\z"
+
+    def grids(self) -> Iterator[pl.DataFrame]:
+        yield self._grid(self._block())
+        while block := self._block():
+            yield self._grid(block)
+        if self.short_rows:
+            more = f" (and {len(self.short_rows) - 1:,} more)" if len(self.short_rows) > 1 else ""
+            console.warn(
+                f"{self.source}, row {self.short_rows[0]}{more}: fewer cells than the header's {self.width}, "
+                f"so the last are read as empty. If a text breaks across lines there, put it in quotes."
+            )
+
+    def _block(self) -> str:
+        """Whole lines, ending outside quotes if that is near."""
+        lines = [self.stream.read(BLOCK_CHARACTERS) + self.stream.readline()]
+        quotes = lines[0].count('"')
+        while quotes % 2 and len(lines) < 1000 and (line := self.stream.readline()):
+            lines.append(line)
+            quotes += line.count('"')
+        block = "".join(lines).replace("\0", "")  # the padding of fixed-width exports
+        return block if block.endswith("\n") or not block else block + "\n"
+
+    def _grid(self, block: str) -> pl.DataFrame:
+        if self.width > 200 or not pl.Series([block]).str.contains(self.well_formed).item():
+            return pl.DataFrame(list(self._rows(block)), schema=self.schema, orient="row")
+        # The added line stands for the header, so that empty rows at the start are kept and counted.
+        text = self.delimiter.join(self.schema) + "\n" + block
+        grid = pl.read_csv(text.encode(), separator=self.delimiter, infer_schema=False)
+        self.row += grid.height
+        return grid
+
+    def _rows(self, block: str) -> Iterator[list[str]]:
+        waiting = io.StringIO(block).readlines()[::-1]
+        taken: list[str] = []
+
+        def take() -> str:
+            taken.append(waiting.pop() if waiting else self.stream.readline())
+            return taken[-1]
+
+        reader = csv.reader(iter(take, ""), delimiter=self.delimiter, strict=True, skipinitialspace=True)
+        while waiting:
+            self.row += 1
+            taken.clear()
+            try:
+                cells = next(reader)
+            except csv.Error:
+                cells = None
+            if cells is None or (len(taken) > 1 and self._swallowed_rows(taken, cells)):
+                cells = self._with_plain_quotes(taken[0])
+                waiting.extend(line for line in reversed(taken[1:]) if line)
+                reader = csv.reader(iter(take, ""), reader.dialect)
+            yield cells if len(cells) == self.width else self._fitted(cells)
+
+    def _swallowed_rows(self, lines: list[str], cells: list[str]) -> bool:
+        """Whether what parsed as one row is several, between two quotes that have nothing in common."""
+        if self.width == 1 or (self.delimiter != "\t" and len(cells) == self.width):
+            return False
+        return all(line.count(self.delimiter) == self.width - 1 for line in lines if line.strip())
+
+    def _with_plain_quotes(self, line: str) -> list[str]:
+        cells = line.rstrip("\n").split(self.delimiter)
+        if len(cells) != self.width:
+            raise UserError(
+                f"{self.source}, row {self.row}: a quote is not closed, or text follows it: {line[:80]!r}. "
+                f'Put the whole cell in quotes, and write each quote inside it twice ("").'
+            )
+        return cells
+
+    def _fitted(self, cells: list[str]) -> list[str]:
+        if "".join(cells[self.width :]).strip():
+            raise UserError(
+                f"{self.source}, row {self.row}: {len(cells)} cells, where the header has {self.width}. "
+                f"Put any cell that holds {self.delimiter!r} in quotes."
+            )
+        if len(cells) < self.width and "".join(cells).strip():
+            self.short_rows.append(self.row)
+        return list(islice(chain(cells, [""] * self.width), self.width))

@@ -1,0 +1,137 @@
+"""What a user can say of their tables, by flags or in YAML."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import pydantic
+from pydantic import Field
+
+from fakehin.config.layers import Settings, read_yaml
+from fakehin.config.options import Options
+from fakehin.data.records import ARTICLE
+from fakehin.data.tables.dates import DateOrder
+from fakehin.errors import UserError
+
+
+def _as_text(value: Any) -> Any:
+    """YAML reads the labels `true` and `0`, or a column called 2024, as things other than text."""
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+Name = Annotated[str, pydantic.BeforeValidator(_as_text)]
+Names = Annotated[list[Name], pydantic.BeforeValidator(_as_list)]
+
+
+class SideTable(Options):
+    """A second table, or another sheet of a workbook. A bare string is its path."""
+
+    path: Path
+    sheet: Name | None = None
+    name_column: Name | None = None
+    """The nodes' names, if that column is not called what the type or its own column is, or `name`."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str | Path) else value
+
+
+class ProfileTable(SideTable):
+    """A row for each node."""
+
+    columns: Names = []
+    """What describes a node. By default, every other column."""
+
+
+class LinkTable(SideTable):
+    """A row for each link between an article and a node."""
+
+    id_column: Name | None = None
+    """The articles' ids, if that column is not called what it is in the articles' table."""
+
+
+class NodeSource(Options):
+    """Where the nodes of one type are. A bare string is their column."""
+
+    column: Name | None = None
+    separator: str | list[str] | None = None
+    """What parts the names in a cell: "" for nothing. By default the column decides."""
+    profile_columns: Names = []
+    profile_table: ProfileTable | None = None
+    link_table: LinkTable | None = None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_column(cls, value: Any) -> Any:
+        if not isinstance(value, dict | cls):
+            return {"column": value}
+        if isinstance(value, dict) and "name" in value:  # what a bare string becomes when layers merge
+            return {key: item for key, item in value.items() if key != "name"} | {"column": value["name"]}
+        return value
+
+
+class Description(Options):
+    """A table of articles. Columns called text, label and id need no mention."""
+
+    path: Path
+    """The table of articles."""
+    sheet: Name | None = None
+    """The worksheet, if several have the named columns."""
+    text_column: Names = []
+    """One column, or several that are joined with spaces."""
+    label_column: Name | None = None
+    """The verdicts."""
+    id_column: Name | None = None
+    """Without ids, articles are numbered from 1."""
+    date_column: Name | None = None
+    """Dates, for a split by time."""
+    date_order: DateOrder | None = None
+    """For dates such as 01/02/2024, if none shows which comes first."""
+    split_column: Name | None = None
+    """Your own split: train, val and test."""
+    nodes: dict[Name, NodeSource] = Field(default_factory=dict)
+    """For each node type, its column, or its separator, profiles and link table."""
+    fake_labels: Names = []
+    real_labels: Names = []
+    ignore_labels: Names = []
+    """Labels whose rows are left out."""
+    merge_labels: dict[Name, Names] = Field(default_factory=dict)
+    """A label, and the others that count as it."""
+    scale: Names = []
+    """Every label, from the least true to the most."""
+
+    @pydantic.field_validator("nodes")
+    @classmethod
+    def _usable_types(cls, nodes: dict[str, NodeSource]) -> dict[str, NodeSource]:
+        if ARTICLE in nodes:
+            raise ValueError(
+                f"{ARTICLE!r} is the type of the rows themselves. Call the node type something else."
+            )
+        if not all(node_type.strip() for node_type in nodes):
+            raise ValueError("a node type needs a name, as in --node creator=Speaker.")
+        return nodes
+
+
+def describe(path: Path) -> Settings:
+    """The `data` settings for a table file, or for a YAML file that describes tables."""
+    path = path.expanduser().absolute()
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return {"name": "table", "path": str(path)}
+    settings = read_yaml(path)
+    if "path" not in settings:
+        fix = "Pass it with --config." if "data" in settings else "Add a line such as `path: verdicts.csv`."
+        raise UserError(f"{path} does not name a table of articles. {fix}")
+    settings.pop("name", None)
+    try:
+        description = Description.parse(settings, "data")
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    sides = [side for node in description.nodes.values() for side in (node.profile_table, node.link_table)]
+    for table in (description, *sides):
+        if table is not None:
+            table.path = path.parent / table.path.expanduser()
+    return {"name": "table", **description.model_dump(mode="json", exclude_unset=True)}

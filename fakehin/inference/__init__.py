@@ -1,0 +1,1 @@
+"""Trained models, their checkpoints, and predictions. Nothing here imports Lightning."""

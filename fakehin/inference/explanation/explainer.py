@@ -1,0 +1,203 @@
+"""Explaining claims: take out a word or a node, score again, and set the past beside the result."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fakehin import console
+from fakehin.data.labels import FAKE
+from fakehin.data.records import ARTICLE, Records
+from fakehin.graph.hin import NewsHIN
+from fakehin.inference.checkpoint import Checkpoint
+from fakehin.inference.explanation import evidence, neighbours, removal
+from fakehin.inference.explanation.evidence import Explanation, Neighbour, NodeTypeEffect, TrackRecord, Word
+from fakehin.inference.explanation.flags import UNFAMILIAR, flags
+from fakehin.inference.explanation.nearest import NearestClaims
+from fakehin.inference.explanation.small_talk import SMALL_TALK
+from fakehin.inference.trained_model import TrainedModel
+from fakehin.inference.voting import vote
+from fakehin.text.normal_forms import name_key
+
+WORK_AT_ONCE = 4_000_000
+"""In bytes of text and links, over all the trials."""
+TRIAL_BYTES = 200_000
+"""A long text has fewer of its words tried, so that their trials are about this long together."""
+FEWEST_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Depth:
+    """The most words and neighbours of each type to try, and past verdicts to find, for one claim."""
+
+    words: int
+    neighbours: int
+    precedents: int
+
+
+FULL, BRIEF = Depth(100, 20, 5), Depth(FEWEST_WORDS, 3, 1)
+
+
+class Explainer:
+    def __init__(self, checkpoint: Checkpoint, members: Sequence[TrainedModel]) -> None:
+        self.config, self.task, self.members = checkpoint.config, checkpoint.task, members
+        self.archive = checkpoint.provenance.archive
+
+    def explain(self, records: Records, depth: Depth = FULL) -> Iterator[Explanation]:
+        """In order, a few claims at a time, so that memory is bounded."""
+        sizes = records.articles["text"].str.len_bytes().to_numpy() + 100.0
+        for links in records.links.values():
+            sizes += np.bincount(links["row"].to_numpy(), minlength=len(records))
+        parts = np.cumsum(sizes * (depth.words + depth.neighbours)) // WORK_AT_ONCE
+        for start, end in pairwise([*np.flatnonzero(np.diff(parts, prepend=-1)), len(records)]):
+            with console.silenced():  # what there is to say of these rows was said when they were read
+                explained = self._explain(records.take(np.arange(start, end)), depth)
+            yield from explained
+
+    def _explain(self, records: Records, depth: Depth) -> list[Explanation]:
+        texts, fake, classes = records.articles["text"], self.task.fake_classes, self.task.classes
+        graphs = self._graphs(records)
+        opinions = self._opinions(graphs)
+        probabilities, mean = vote(opinions, texts, self.config), np.mean(opinions, axis=0)
+        picks = probabilities.argmax(axis=1)
+        scored = np.zeros_like(mean)  # ones at the classes that make up each article's score
+        scored[(slice(None), fake) if fake else (np.arange(len(picks)), picks)] = 1
+        scores = (probabilities * scored).sum(axis=1)
+        high = scores >= (0.5 if fake else 0)
+
+        def with_effects(trials: pl.DataFrame, changed: Sequence[NewsHIN]) -> pl.DataFrame:
+            """By the members' mean, since a hard vote moves only in steps."""
+            rows = trials["row"].to_numpy()
+            effects = (mean[rows] - np.mean(self._opinions(changed), axis=0)) * scored[rows]
+            return trials.with_columns(effect=effects.sum(axis=1).round(6) + 0.0)
+
+        words = self._words_to_try(texts, high, depth.words)
+        words = with_effects(words, self._graphs(removal.without_words(records, words)))
+        nodes = self._nodes_to_try(records, graphs, depth.neighbours)
+        linked = nodes.filter(pl.col("type") != ARTICLE, pl.col("key").is_null() | (pl.col("count") > 1))
+        linked = with_effects(linked, [removal.without_nodes(graph, linked) for graph in graphs])
+        whole_texts = words.filter(pl.col("word").is_null()).with_columns(type=pl.lit(ARTICLE))
+        node_types = self._node_types(nodes, pl.concat([linked, whole_texts], how="diagonal"))
+        by_size = words.drop_nulls().filter(pl.col("effect") != 0).sort(-pl.col("effect").abs(), "word")
+        moving: dict[int, list[Word]] = defaultdict(list)
+        for row, word, effect in by_size.iter_rows():
+            moving[row].append(Word(word, effect))
+
+        similar = self._precedents.nearest(texts, depth.precedents)
+        explained = []
+        for row, marks in enumerate(flags(self.archive, records).iter_rows(named=True)):
+            raised = [flag for flag, marked in marks.items() if marked]
+            explanation = Explanation(
+                id=records.articles.item(row, "id"),
+                text=texts[row],
+                predicted=evidence.UNSURE if marks[UNFAMILIAR] else classes[picks[row]],
+                probabilities=dict(zip(classes, probabilities[row].tolist(), strict=True)),
+                score_of=FAKE if fake else classes[picks[row]],
+                score=scores[row].item(),
+                reason=evidence.reason(node_types[row], moving[row], raised, scores[row], high[row]),
+                flags=raised,
+                node_types=node_types[row],
+                words=moving[row],
+                similar=[] if marks[UNFAMILIAR] else similar[row],
+            )
+            explained.append(explanation)
+        return explained
+
+    def _graphs(self, records: Records) -> list[NewsHIN]:
+        return [member.pipeline.transform(records) for member in self.members]
+
+    def _opinions(self, graphs: Sequence[NewsHIN]) -> list[np.ndarray]:
+        return [m.probabilities(m.logits(graph)) for m, graph in zip(self.members, graphs, strict=True)]
+
+    @cached_property
+    def _precedents(self) -> NearestClaims:
+        return NearestClaims(self.archive)
+
+    @cached_property
+    def _leanings(self) -> pl.DataFrame:
+        """How far each word went with fake verdicts in training, shrunk if it was rare or very common."""
+        texts, fake = pl.col("texts"), pl.col("fake")
+        excess = fake - texts * fake.sum() / texts.sum() if self.task.fake_classes else texts
+        rarity = (2 * texts.max() / texts).log()
+        return self.archive.words.select("word", leaning=excess / (texts + 10) * rarity)
+
+    def _words_to_try(self, texts: pl.Series, high: np.ndarray, most: int) -> pl.DataFrame:
+        """row and word, which is null for the whole text. The words likeliest to matter are tried first."""
+        words = removal.pieces(texts).select("row", "word").drop_nulls().unique(maintain_order=True)
+        rows = words["row"].to_numpy()
+        allowed = (TRIAL_BYTES // (texts.str.len_bytes().to_numpy() + 1)).clip(FEWEST_WORDS, most)
+        leaning = pl.col("leaning").fill_null(0)
+        # A short reason has room only for what speaks for the verdict.
+        promise = leaning.abs() if most > FEWEST_WORDS else leaning * pl.Series(np.where(high, 1, -1)[rows])
+        chosen = (
+            words.join(self._leanings, on="word", how="left", maintain_order="left")
+            .with_columns(allowed=allowed[rows])
+            .sort(pl.col("word").is_in(SMALL_TALK), -promise, maintain_order=True)
+            .filter(pl.int_range(pl.len()).over("row") < pl.col("allowed"))
+        )
+        return pl.concat(
+            [chosen.select("row", "word"), pl.DataFrame({"row": np.arange(len(texts))})], how="diagonal"
+        )
+
+    def _nodes_to_try(self, records: Records, graphs: Sequence[NewsHIN], most: int) -> pl.DataFrame:
+        """`neighbours.attention` with each node's name and record, for the most attended or best known."""
+        nodes = neighbours.attention(self.members, graphs)
+        group, on = ("row", "type"), ["type", "key"]
+        for known in (self._records, _spellings(records)):
+            nodes = nodes.join(known, on=on, how="left", maintain_order="left", suffix="_given")
+        ranked = nodes.with_columns(
+            name=pl.coalesce("name", "name_given", "key"), count=pl.col("key").count().over(group)
+        ).sort(
+            pl.col("key").is_null(),
+            "attention",
+            "articles",
+            descending=True,
+            nulls_last=True,
+            maintain_order=True,
+        )
+        return ranked.filter(pl.int_range(pl.len()).over(group) <= most)
+
+    @cached_property
+    def _records(self) -> pl.DataFrame:
+        schema = dict.fromkeys(("type", "key", "name"), pl.String) | {"articles": pl.Int64}
+        typed = (table.with_columns(type=pl.lit(name)) for name, table in self.archive.records.items())
+        return pl.concat([pl.DataFrame(schema=schema), *typed], how="diagonal_relaxed")
+
+    def _node_types(self, nodes: pl.DataFrame, tried: pl.DataFrame) -> dict[int, list[NodeTypeEffect]]:
+        """Each row's node types and their neighbours, the largest effect first."""
+        on = ["row", "type", "key"]
+        nodes = nodes.join(
+            tried.select(*on, "effect"), on=on, how="left", nulls_equal=True, maintain_order="left"
+        )
+        # A type's only node was not tried apart from its type.
+        nodes = nodes.with_columns(pl.col("effect").forward_fill().over("row", "type"))
+        of_type: dict[tuple[int, str], list[Neighbour]] = defaultdict(list)
+        of_row: dict[int, list[NodeTypeEffect]] = defaultdict(list)
+        for node in nodes.sort(-pl.col("effect").abs(), maintain_order=True).iter_rows(named=True):
+            linked, weights = of_type[node["row"], node["type"]], (node["effect"], node["attention"])
+            if node["key"] is None:
+                of_row[node["row"]].append(NodeTypeEffect(node["type"], *weights, node["count"], linked))
+            else:
+                linked.append(Neighbour(node["name"], *weights, self._track_record(node)))
+        return of_row
+
+    def _track_record(self, node: dict[str, Any]) -> TrackRecord | None:
+        if not node["articles"]:
+            return None
+        labels = dict(zip(self.task.labels.names, node["labels"], strict=True))
+        return TrackRecord(node["articles"], node["fake"] if self.task.fake_classes else None, labels)
+
+
+def _spellings(records: Records) -> pl.DataFrame:
+    """type, key and name: how these articles write their nodes."""
+    names = [
+        links.select(pl.col("name").unique(maintain_order=True), type=pl.lit(kind))
+        for kind, links in records.links.items()
+    ]
+    spelled = pl.concat(names) if names else pl.DataFrame(schema={"name": pl.String, "type": pl.String})
+    return spelled.with_columns(key=name_key(pl.col("name"))).unique(["type", "key"], keep="first")

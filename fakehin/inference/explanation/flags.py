@@ -1,0 +1,44 @@
+"""Where a score rests on little: a text or a node that is like nothing in training."""
+
+import numpy as np
+import polars as pl
+
+from fakehin.data.records import Records
+from fakehin.inference.archive import Archive, word_presence
+from fakehin.inference.explanation.small_talk import PLEASANTRIES, SMALL_TALK
+from fakehin.text.normal_forms import name_key
+
+UNFAMILIAR = "unfamiliar text"
+
+
+def flags(archive: Archive, records: Records) -> pl.DataFrame:
+    """A boolean column for each flag, named after it."""
+    raised = {UNFAMILIAR: unfamiliar(archive, records.articles["text"])}
+    for node_type, known in archive.records.items():
+        linked, recorded = np.zeros((2, len(records)), dtype=bool)
+        if (links := records.links.get(node_type)) is not None:
+            names = links.select(pl.col("name").unique())
+            seen = names.filter(name_key(pl.col("name")).is_in(known["key"].implode()))
+            linked[links["row"].to_numpy()] = True
+            recorded[links.join(seen, on="name", how="semi")["row"].to_numpy()] = True
+        raised |= {f"unknown {node_type}": linked & ~recorded, f"no {node_type}": ~linked}
+    return pl.DataFrame(raised)
+
+
+def unfamiliar(archive: Archive, texts: pl.Series) -> np.ndarray:
+    """Whether each text, small talk aside, has too few of the words that training had."""
+    training = archive.words.filter(~pl.col("word").is_in(SMALL_TALK))
+    uses = training["texts"].to_numpy()
+    # A new text's words are known about as often as a training text's are found in another (Good-Turing).
+    usual_share = uses[uses > 1].sum() / max(uses.sum(), 1)
+    found, words = word_presence(texts)
+    known, telling, pleasant = (
+        found @ kind.to_numpy()
+        for kind in (
+            words.is_in(training["word"].implode()),
+            ~words.is_in(SMALL_TALK),
+            words.is_in(PLEASANTRIES),
+        )
+    )
+    mostly_pleasant = (known < 4) & (telling <= 2 * pleasant)
+    return (known < 2) | (known < telling * usual_share / 3) | mostly_pleasant

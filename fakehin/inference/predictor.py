@@ -1,0 +1,168 @@
+"""A checkpoint and new articles in, probabilities out. Nothing here imports Lightning."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fakehin.data.base import Dataset
+from fakehin.data.labels import Task
+from fakehin.data.records import Record, Records
+from fakehin.data.tables.in_memory import frame_of, written
+from fakehin.errors import UserError, unknown
+from fakehin.inference import storage
+from fakehin.inference.checkpoint import Checkpoint
+from fakehin.inference.explanation import queue
+from fakehin.inference.explanation.evidence import Explanation
+from fakehin.inference.explanation.explainer import Explainer
+from fakehin.inference.explanation.flags import unfamiliar
+from fakehin.inference.trained_model import TrainedModel, choose_device
+from fakehin.inference.voting import vote
+from fakehin.plugins import registry
+
+Articles = str | Path | pl.DataFrame | pl.LazyFrame | Records | Iterable[Any]
+"""A file's path; a table with that file's columns, as a data frame or as dicts; texts; or records."""
+Nodes = Mapping[str, str | Sequence[str] | None]
+"""One claim's nodes, such as `{"creator": "Ann Lee", "subject": ["tax", "jobs"]}`."""
+
+
+class Predictor:
+    """A trained model, ready for new articles."""
+
+    def __init__(self, checkpoint: Checkpoint, accelerator: str = "auto") -> None:
+        self.checkpoint = checkpoint
+        self.task = checkpoint.task
+        device = choose_device(accelerator)
+        self.members = [TrainedModel.from_state(state, self.task).to(device) for state in checkpoint.members]
+        self.dataset: Dataset = registry.create("dataset", checkpoint.config.data, where="data")
+        self.dataset.load_state(checkpoint.provenance.dataset_state)
+
+    @classmethod
+    def load(cls, path: str | Path, accelerator: str = "auto") -> "Predictor":
+        """Open a checkpoint, or the best one in a run's folder."""
+        path = Path(path, "best.ckpt") if Path(path).is_dir() else Path(path)
+        checkpoint = Checkpoint.load(path)
+        try:
+            return cls(checkpoint, accelerator)
+        except (KeyError, RuntimeError) as error:
+            raise UserError(
+                f"{storage.damaged(path)} Or a plugin has changed since it was saved: {error}"
+            ) from error
+
+    def probabilities(self, records: Records) -> np.ndarray:
+        """[articles, classes], in the order of `task.classes`."""
+        opinions = [m.probabilities(m.logits(m.pipeline.transform(records))) for m in self.members]
+        return vote(opinions, records.articles["text"], self.checkpoint.config)
+
+    def predict(self, articles: Articles, *, rank: bool = False, top: int | None = None) -> pl.DataFrame:
+        """The columns id, predicted and the probabilities, with a row for each article in order.
+
+        `rank` makes it a queue: the likeliest fakes first, with the input's columns, flags, a reason and the
+        nearest past verdict. `top` keeps only so many.
+        """
+        return pl.concat(self.stream(articles, rank=rank, top=top), how="diagonal")
+
+    def predict_one(self, text: str, nodes: Nodes | None = None) -> dict[str, Any]:
+        """One claim's row of `predict`."""
+        return self._score(self.claim(text, nodes or {})).row(0, named=True)
+
+    def stream(
+        self, articles: Articles, *, rank: bool = False, top: int | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """`predict` in parts. Memory is bounded, unless every row is to be ranked."""
+        if not rank and top is None:
+            yield from map(self._score, _read_ahead(self.read(articles)))
+            return
+        if top is not None and top < 1:
+            raise UserError(f"`top` is how many claims to keep, so it cannot be {top}.")
+        if not self.task.fake_classes:
+            raise UserError("Ranking needs to know which labels mean fake. Train with --fake-label.")
+        yield queue.rank(self.explainer, _read_ahead(self.read(articles)), self._score, top)
+
+    def explain(self, articles: Articles) -> Iterator[Explanation]:
+        """For each article in order: what moved its score, its nodes' records and similar past verdicts."""
+        for records in self.read(articles):
+            yield from self.explainer.explain(records)
+
+    def explain_one(self, text: str, nodes: Nodes | None = None) -> Explanation:
+        return next(self.explain(self.claim(text, nodes or {})))
+
+    def is_unfamiliar(self, text: str) -> bool:
+        """Whether the text is small talk, or has too few of training's words for a score to matter."""
+        return bool(unfamiliar(self.checkpoint.provenance.archive, pl.Series([text]))[0])
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.checkpoint, self.members)
+
+    def claim(self, text: str, nodes: Nodes) -> Records:
+        """One article, from its text and the names of its nodes."""
+        if not isinstance(text, str) or not isinstance(nodes, Mapping):
+            raise UserError('One claim is a text and a dict of its nodes, such as {"creator": "Ann Lee"}.')
+        columns = {node_type: node_type for node_type in self.dataset.node_types}
+        for member in self.members:
+            for name, node_type in member.pipeline.node_types.items():
+                columns[name] = getattr(node_type.options, "column", None) or name
+        spelled = {name.casefold(): column for name, column in columns.items()}
+        cells: dict[str, Any] = dict.fromkeys(columns.values(), "")
+        for name, given in nodes.items():
+            column = spelled.get(name.casefold()) or self._type_in_column.get(name.casefold())
+            if column is None:
+                raise unknown("node type", name, columns)
+            names = written(given) or ""
+            cells[column] = names if len(names) > 1 else "".join(names)
+        return self.dataset.read_claim({"text": text} | cells)
+
+    @cached_property
+    def _type_in_column(self) -> dict[str, str]:
+        return {node.column.casefold(): node.node_type for node in self.dataset.layout().nodes if node.column}
+
+    def read(self, articles: Articles) -> Iterator[Records]:
+        """The articles in parts, which are themselves `Articles` that need no reading again."""
+        if isinstance(articles, str | Path):
+            yield from self.dataset.read(Path(articles), labelled=False)
+        elif isinstance(articles, Records):
+            yield articles
+        elif isinstance(articles, Iterator | Sequence):
+            rest = iter(articles)
+            first = list(islice(rest, 1))
+            if first and isinstance(first[0], Records):
+                yield from chain(first, rest)
+            elif not first or isinstance(first[0], Record):
+                yield Records.of(chain(first, rest))
+            else:
+                yield self.dataset.read_frame(frame_of(chain(first, rest)), labelled=False)
+        else:
+            yield self.dataset.read_frame(frame_of(articles), labelled=False)
+
+    def _score(self, records: Records) -> pl.DataFrame:
+        return score_table(self.task, records.articles["id"], self.probabilities(records))
+
+
+def _read_ahead(parts: Iterator[Records]) -> Iterator[Records]:
+    """Read each part while the one before it is scored."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, parts, None)
+        while (records := coming.result()) is not None:
+            coming = reader.submit(next, parts, None)
+            yield records
+
+
+def score_table(task: Task, ids: pl.Series, probabilities: np.ndarray) -> pl.DataFrame:
+    """The columns that `predict` writes."""
+    classes = task.classes
+    columns = {
+        "id": ids,
+        "predicted": pl.Series(classes).gather(probabilities.argmax(axis=1)),
+    }
+    if fake := task.fake_classes:
+        columns["p_fake"] = pl.Series(probabilities[:, fake].sum(axis=1))
+    for index, name in enumerate(classes):
+        clashes = f"p_{name}" in columns and fake != [index]
+        columns[f"p_class_{name}" if clashes else f"p_{name}"] = pl.Series(probabilities[:, index])
+    return pl.DataFrame(columns)

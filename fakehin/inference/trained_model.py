@@ -1,0 +1,85 @@
+"""One trained model with its pipeline. A checkpoint holds one, or an ensemble's several."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fakehin.config import Config
+from fakehin.data.labels import Task
+from fakehin.errors import UserError
+from fakehin.featurizers.pipeline import Pipeline
+from fakehin.graph.hin import NewsHIN
+from fakehin.models.base import Model
+from fakehin.plugins import registry
+from fakehin.plugins.base import State
+
+
+def choose_device(accelerator: str = "auto", index: int = 0) -> torch.device:
+    if accelerator == "cpu" or (accelerator == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if index < torch.cuda.device_count():
+        return torch.device("cuda", index)
+    raise UserError(
+        f"This needs {index + 1} CUDA device(s), and torch finds {torch.cuda.device_count()}. "
+        "Ask for fewer, or use --accelerator cpu."
+    )
+
+
+@dataclass(eq=False)
+class TrainedModel:
+    """`temperature` is its calibrator: logits are divided by it. `best_epoch` counts from 1."""
+
+    config: Config
+    pipeline: Pipeline
+    model: Model
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int = 0
+    temperature: float = 1.0
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+
+    @classmethod
+    def untrained(cls, config: Config, task: Task, pipeline: Pipeline) -> "TrainedModel":
+        return cls(config, pipeline, registry.create("model", config.model, pipeline.schema(task)))
+
+    @classmethod
+    def from_state(cls, states: Mapping[str, State], task: Task) -> "TrainedModel":
+        about = dict(states["member"])
+        config = Config.parse(about.pop("config"))
+        pipeline = Pipeline(config)
+        pipeline.load_state(states)
+        with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
+            model = cls.untrained(config, task, pipeline).model
+        model.load_state(states["model"])
+        return cls(config, pipeline, model.eval(), **about)
+
+    def state(self, weights: State | None = None) -> dict[str, State]:
+        """The state of each part, with `weights` in place of the model's own if they are given."""
+        about: dict[str, Any] = {
+            "config": self.config.model_dump(mode="json"),
+            "history": self.history,
+            "best_epoch": self.best_epoch,
+            "temperature": self.temperature,
+        }
+        return {"member": about, "model": weights or self.model.state(), **self.pipeline.state()}
+
+    def to(self, device: torch.device) -> "TrainedModel":
+        self.device = device
+        self.model.to(device)
+        self.pipeline.to(device)
+        return self
+
+    @torch.no_grad()
+    def logits(self, graph: NewsHIN, rows: np.ndarray | None = None) -> Tensor:
+        """[articles, classes] for the articles at `rows`, or all, before calibration."""
+        if self.model.training:
+            self.model.eval()
+        batches = graph.batches(rows, self.config.train.batch_size)
+        parts = [self.model(batch.to(self.device)).float().cpu() for batch in batches]
+        return torch.cat(parts) if parts else torch.empty(0, self.model.schema.num_classes)
+
+    def probabilities(self, logits: Tensor) -> np.ndarray:
+        return (logits.double() / self.temperature).softmax(dim=1).numpy()

@@ -1,0 +1,1 @@
+"""The default model. `model.py` joins the other parts."""

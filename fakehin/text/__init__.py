@@ -1,0 +1,1 @@
+"""Tokens and normal forms, which data, featurizers and inference share."""
