@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fakehin import console
 from fakehin.config import Config, TrainConfig
-from fakehin.data.arguments import ConfigSource, data_choice, plain, read_settings
+from fakehin.data.arguments import ConfigSource, data_choice, plain, plain_data, read_settings
 from fakehin.errors import UserError, listing
 from fakehin.plugins import registry
 
@@ -151,7 +151,7 @@ def benchmark(
     from fakehin.benchmarking.session import run_benchmark
 
     layers = read_settings(config), read_settings(None, **settings)
-    return run_benchmark(BenchmarkConfig.layered(*layers, plain(data), plain(models)), out, reuse)
+    return run_benchmark(BenchmarkConfig.layered(*layers, plain_data(data), plain(models)), out, reuse)
 
 
 def _summary(experiment: "Experiment") -> str:

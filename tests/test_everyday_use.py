@@ -153,7 +153,7 @@ def test_synthetic_rows_never_replace_a_file(run, cli):
 @pytest.mark.parametrize(
     ("slip", "fix"),
     [
-        (lambda run: fakehin.fit(ROWS), "Save the frame"),
+        (lambda run: fakehin.fit(ROWS), "Unknown column 'text'"),
         (lambda run: fakehin.fit(text_column="Claim"), "Add --data"),
         (lambda run: fakehin.fit(config={"path": "verdicts.csv"}), "with --data"),
         (lambda run: run.predictor.predict(NEW, top=-1), "cannot be -1"),
@@ -161,6 +161,6 @@ def test_synthetic_rows_never_replace_a_file(run, cli):
         (lambda run: run.predictor.predict_one("Rents doubled.", "Ann Lee"), "a dict of its nodes"),
     ],
 )
-def test_a_slip_is_told_with_its_mend(run, slip, fix):
+def test_a_slip_is_told_with_its_fix(run, slip, fix):
     with pytest.raises(fakehin.UserError, match=fix):
         slip(run)

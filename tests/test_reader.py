@@ -244,5 +244,6 @@ def test_rival_sheets_need_a_choice(read, tmp_path):
 
 
 def test_reading_imports_nothing_heavy():
-    code = "import sys, fakehin.data.datasets.table; print({'torch', 'sklearn', 'pandas', 'pyarrow'} & set(sys.modules))"
+    code = "import sys, fakehin.data.datasets.table\n"
+    code += "print({'torch', 'sklearn', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

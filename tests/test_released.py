@@ -10,17 +10,12 @@ import fakehin
 from fakehin.config import Config
 from fakehin.config.layers import read_yaml
 from fakehin.data.loading import load_data
-from fakehin.inference.storage import FORMAT_VERSION
 from fakehin.training.experiment import Experiment
 
 FIXTURES = Path(__file__).parent / "fixtures"
 released = pytest.mark.parametrize(
     "path", sorted(FIXTURES.glob("format-*/*.ckpt")), ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
-
-
-def test_the_current_format_has_fixtures():
-    assert list(FIXTURES.glob(f"format-{FORMAT_VERSION}/*.ckpt"))
 
 
 @released

@@ -117,8 +117,8 @@ class Config(Options):
         return cls.parse(settings)
 
     def given(self) -> Settings:
-        """The settings that were asked for, without the defaults."""
-        return self.model_dump(mode="json", exclude_unset=True)
+        """The settings that were asked for, without the defaults or the data."""
+        return self.model_dump(mode="json", exclude_unset=True, exclude={"data"})
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -1,12 +1,13 @@
 """From the arguments of a Python call to settings as YAML would give them."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fakehin.config import Choice
 from fakehin.config.layers import FLAG_KEYS, Settings, merge, read_yaml
-from fakehin.errors import UserError
+from fakehin.data.tables.in_memory import InMemory, frame_of
 from fakehin.plugins import registry
 
 ConfigSource = str | Path | Mapping[str, Any] | None
@@ -16,11 +17,31 @@ def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
     """A config file or mapping, and then the overrides that are not None."""
     below = read_yaml(Path(config)) if isinstance(config, str | Path) else config or {}
     above = {FLAG_KEYS.get(key, key): value for key, value in overrides.items() if value is not None}
-    return merge(plain(below), plain(above))
+    layers = [
+        {key: (plain_data if key == "data" else plain)(value) for key, value in layer.items()}
+        for layer in (below, above)
+    ]
+    return merge(*layers)
 
 
 def data_choice(data: Any) -> Choice | None:
-    return None if data is None else Choice.parse(plain(data), "data")
+    return None if data is None else Choice.parse(plain_data(data), "data")
+
+
+def plain_data(data: Any) -> Any:
+    """`plain` for one source of data or several, any of which may be a data frame or a list of rows."""
+    several = isinstance(data, list | tuple)
+    if hasattr(data, "columns") or (several and any(map(_is_row, data))):
+        return {"name": "table", "path": None, "frame": InMemory(frame_of(data))}
+    return [plain_data(one) for one in data] if several else plain(data)
+
+
+def _is_row(item: Any) -> bool:
+    """Whether an item of a list is an article, rather than a dataset with its options."""
+    if not isinstance(item, Mapping):
+        return False
+    source = str(item.get("path") or item.get("name"))
+    return not (source in registry.names("dataset") or os.path.isfile(source)) or "label" in item  # noqa: PTH113
 
 
 def plain(value: Any) -> Any:
@@ -29,10 +50,6 @@ def plain(value: Any) -> Any:
         return {key: plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
-    if hasattr(value, "to_dict") and not isinstance(value, type):
-        raise UserError(
-            "Labelled data comes from a file, which the run records. Save the frame as CSV or Parquet."
-        )
     if registry.kind_of(value):
         return registry.register(value)
     return str(value) if isinstance(value, Path) else value

@@ -9,6 +9,7 @@ from fakehin.data.base import Dataset
 from fakehin.data.limits import check_limits
 from fakehin.data.records import Records
 from fakehin.data.tables.description import Description, describe
+from fakehin.data.tables.in_memory import InMemory
 from fakehin.errors import UserError
 from fakehin.plugins import registry
 
@@ -36,7 +37,7 @@ def names_a_file(name: str) -> bool:
 
 
 def load_data(choice: Choice) -> Data:
-    """Read a dataset by its name, a table file, or the tables that a YAML file describes."""
+    """Read a dataset by its name, a table file or frame, or the tables that a YAML file describes."""
     name = choice.name or ("table" if "path" in choice.options else "demo")
     settings = describe(Path(name)) if names_a_file(name) else {"name": name}
     asked = merge(settings, choice.options)
@@ -44,7 +45,10 @@ def load_data(choice: Choice) -> Data:
         raise UserError("Columns and labels are named for a file of your own. Add --data FILE.")
     if name == "table" and isinstance(asked.get("path"), str):  # `test` may run from another folder
         asked["path"] = str(Path(asked["path"]).expanduser().absolute())
+    in_memory = asked.pop("frame") if isinstance(asked.get("frame"), InMemory) else None
     dataset = registry.create("dataset", Choice(**asked), where="data")
+    if in_memory:
+        dataset.frame = in_memory.frame
     records = Records.of(dataset.records())
     resolved = Choice(name=settings["name"], **dataset.options.model_dump(mode="json"))
     if not len(records):

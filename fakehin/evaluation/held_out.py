@@ -92,6 +92,8 @@ def _other_data(predictor: Predictor, choice: Choice) -> tuple[Records, Task, bo
     task, recorded, path = predictor.task, predictor.checkpoint.config.data, Path(str(choice.name))
     if names_a_file(str(path)) and path.suffix.lower() not in (".yaml", ".yml") and not choice.options:
         return Records.join(predictor.dataset.read(path, labelled=True)), task, True
+    if (in_memory := choice.options.get("frame")) is not None:
+        return predictor.dataset.read_frame(in_memory.frame, labelled=True), task, True
     data = load_data(recorded if choice.name == recorded.name and not choice.options else choice)
     whole = data.choice.name == "table" and not (data.records.articles["split"] == "test").any()
     labels = data.dataset.labels

@@ -12,6 +12,7 @@ from fakehin.data.labels import Labels, Task
 from fakehin.data.splits import Split
 from fakehin.inference import storage
 from fakehin.inference.archive import Archive
+from fakehin.inference.migrations import migrate
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
 
@@ -72,7 +73,7 @@ class Checkpoint:
             "about": storage.pack(about),
             "split": storage.pack(vars(source.split)),
             "dataset": storage.pack(source.dataset_state),
-            "casebook": storage.pack(source.archive.tables),
+            "archive": storage.pack(source.archive.tables),
             "members": _pack(self.members),
             "resume": resume,
         }
@@ -82,24 +83,26 @@ class Checkpoint:
     def load(cls, path: Path) -> "Checkpoint":
         contents = storage.read(path)
         try:
-            about, resume = storage.unpack(contents["about"]), contents["resume"]
+            contents = storage.unpack(contents)
+            migrate(contents)
+            about, resume = contents["about"], contents["resume"]
             registry.check_available(about["plugins"])
             provenance = Provenance(
                 about["fingerprint"],
-                Split(**storage.unpack(contents["split"])),
+                Split(**contents["split"]),
                 about["used_rows"],
                 about["class_counts"],
-                storage.unpack(contents["dataset"]),
-                Archive(storage.unpack(contents["casebook"])),
+                contents["dataset"],
+                Archive(contents["archive"]),
             )
             return cls(
                 Config.parse(about["config"]),
                 Task(about["task"], Labels.restore(about["labels"])),
                 provenance,
-                _unpack(contents["members"]),
+                contents["members"],
                 about["metrics"],
                 about["refitted"],
-                resume and Resume(resume["progress"], _unpack(resume["earlier"])),
+                resume and Resume(resume["progress"], resume["earlier"]),
             )
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise storage.damaged(path) from error
@@ -112,7 +115,3 @@ class Checkpoint:
 
 def _pack(members: list[ModelState]) -> list[dict[str, Any]]:
     return [{part: storage.pack(state) for part, state in member.items()} for member in members]
-
-
-def _unpack(members: list[dict[str, Any]]) -> list[ModelState]:
-    return [{part: storage.unpack(packed) for part, packed in member.items()} for member in members]

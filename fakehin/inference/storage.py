@@ -15,7 +15,7 @@ from fakehin.files import replacing
 from fakehin.plugins.base import State
 
 FORMAT = "fakehin"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def pack(state: State) -> dict[str, Any]:
@@ -31,7 +31,14 @@ def pack(state: State) -> dict[str, Any]:
         ) from error
 
 
-def unpack(packed: dict[str, Any]) -> State:
+def unpack(packed: Any) -> Any:
+    """Undo `pack`, wherever it was applied among nested lists and dicts."""
+    if isinstance(packed, list):
+        return [unpack(item) for item in packed]
+    if not isinstance(packed, dict):
+        return packed
+    if packed.keys() != {"tensors", "arrays", "json"}:
+        return {key: unpack(value) for key, value in packed.items()}
     arrays = {key: value.numpy() for key, value in packed["arrays"].items()}
     return json.loads(packed["json"]) | packed["tensors"] | arrays
 
@@ -67,10 +74,10 @@ def read(path: Path) -> dict[str, Any]:
         raise UserError(foreign) from None
     if not isinstance(contents, dict) or contents.get("format") != FORMAT:
         raise UserError(foreign)
-    if contents.get("format_version") != FORMAT_VERSION:
+    if contents.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise UserError(
-            f"{path} is in format {contents.get('format_version')}, and this fakehin reads format "
-            f"{FORMAT_VERSION}. Upgrade fakehin."
+            f"{path} is in format {contents.get('format_version')}, and this fakehin reads formats "
+            f"up to {FORMAT_VERSION}. Upgrade fakehin."
         )
     return contents
 

@@ -33,7 +33,7 @@ def resolve(config: Config, data: Data) -> Config:
             raise unknown("setting for an ensemble's member", strangers[0], MEMBER_KEYS)
         members.append(_resolve_member(merge(shared, overrides), data))
     ensemble = config.ensemble.model_dump() | {"members": members}
-    return Config.parse(given | _resolve_member(shared, data) | {"ensemble": ensemble})
+    return Config.parse(given | _resolve_member(shared, data) | {"ensemble": ensemble, "data": data.choice})
 
 
 def _resolve_member(given: Settings, data: Data) -> Settings:

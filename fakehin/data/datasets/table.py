@@ -16,6 +16,7 @@ from fakehin.data.tables.cells import SEPARATORS, infer_separators, split_cells
 from fakehin.data.tables.dates import DateOrder, infer_order, parse_dates
 from fakehin.data.tables.description import Description, LinkTable, NodeSource, ProfileTable
 from fakehin.data.tables.layout import Layout, NodeLayout, joined, plain_names
+from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.reader import read_parts, read_table
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.verdicts import Verdicts
@@ -36,6 +37,8 @@ class Table(Dataset):
 
     Options = Description
     options: Description
+    frame: pl.DataFrame | None = None
+    """The table itself, if it has no path."""
     _layout: Layout | None = None
 
     @classmethod
@@ -59,7 +62,7 @@ class Table(Dataset):
 
     def read(self, path: Path, labelled: bool) -> Iterator[Records]:
         options, layout = self.options, self.layout()
-        if not (path.exists() and options.path.exists() and path.samefile(options.path)):
+        if not (options.path and path.exists() and options.path.exists() and path.samefile(options.path)):
             return super().read(path, labelled)
         # The sheet and the link tables that the options name belong to the training file alone.
         if any(source.link_table for source in options.nodes.values()):
@@ -128,7 +131,12 @@ class Table(Dataset):
         texts = options.text_column or ["text"]
         named = [options.label_column or "label", options.id_column, options.date_column]
         named += [source.column for source in options.nodes.values()]
-        sheet = read_table(options.path, [*texts, *filter(None, named)], options.sheet)
+        if self.frame is not None:
+            sheet = Sheet.of("The table", as_text(self.frame))
+        elif options.path:
+            sheet = read_table(options.path, [*texts, *filter(None, named)], options.sheet)
+        else:
+            raise UserError("It was a data frame, which is not stored. Pass it again as `data`.")
         features = [sheet.column(name, fix="Name the texts' column with --text-column.") for name in texts]
         for kind, source in options.nodes.items():
             features += [sheet.column(name) for name in source.profile_columns]

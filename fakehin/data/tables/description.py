@@ -77,8 +77,8 @@ class NodeSource(Options):
 class Description(Options):
     """A table of articles. Columns called text, label and id need no mention."""
 
-    path: Path
-    """The table of articles."""
+    path: Path | None
+    """The table of articles. It is empty if that was a data frame."""
     sheet: Name | None = None
     """The worksheet, if several have the named columns."""
     text_column: Names = []
@@ -132,6 +132,6 @@ def describe(path: Path) -> Settings:
         raise UserError(f"{path}: {error}") from None
     sides = [side for node in description.nodes.values() for side in (node.profile_table, node.link_table)]
     for table in (description, *sides):
-        if table is not None:
+        if table is not None and table.path:
             table.path = path.parent / table.path.expanduser()
     return {"name": "table", **description.model_dump(mode="json", exclude_unset=True)}

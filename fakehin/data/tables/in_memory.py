@@ -1,6 +1,7 @@
 """A table as a Python program holds it: a data frame, dicts or plain texts."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,13 @@ from fakehin.data.tables.nested import flat_columns
 from fakehin.errors import UserError
 
 _MISSING = ("None", "nan", "NaT", "<NA>")
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A caller's table, which travels among the settings in place of a path and is never stored."""
+
+    frame: pl.DataFrame
 
 
 def frame_of(table: Any) -> pl.DataFrame:

@@ -1,0 +1,9 @@
+"""Bringing a stored checkpoint up to the current format, so that it predicts as it did."""
+
+from typing import Any
+
+
+def migrate(contents: dict[str, Any]) -> None:
+    """Change a file's unpacked contents in place."""
+    if contents["format_version"] == 1:
+        contents["archive"] = contents.pop("casebook")
