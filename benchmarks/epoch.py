@@ -15,9 +15,10 @@ from peers import PygGraph, PygHGAT, bare_epochs
 
 from fakehin.config import Config
 from fakehin.data.loading import load_data
-from fakehin.training.experiment import Experiment, FoldCache
+from fakehin.training.datamodule import NewsDataModule
+from fakehin.training.experiment import Experiment
+from fakehin.training.fit import Run
 from fakehin.training.folder import RunFolder
-from fakehin.training.run import Run
 
 ROUNDS, EPOCHS, WARM_UP = 5, 60, 5
 
@@ -34,12 +35,18 @@ def mean_gap(ticks, warm_up=WARM_UP):
     return (ticks[-1] - ticks[warm_up]) / (len(ticks) - 1 - warm_up)
 
 
-def our_epoch(experiment, folds, warm_up=WARM_UP):
+def our_epoch(data, warm_up=WARM_UP):
     """Seconds from one epoch's start to the next, with the bar and saving on, as in `fakehin fit`."""
     clock = Clock()
     with tempfile.TemporaryDirectory() as folder:
-        outcome = Run(experiment, RunFolder(Path(folder)), folds, [clock]).train()
+        outcome = Run(data.experiment, RunFolder(Path(folder)), {"callbacks": [clock]}, data).train()
     return mean_gap(clock.ticks, warm_up), outcome.members[0].history[-1]["val_loss"]
+
+
+def featurized(experiment):
+    data = NewsDataModule.of(experiment)
+    data.featurize(experiment.config.model_dump(mode="json"))
+    return data
 
 
 def peer_epoch(epochs, count=EPOCHS, warm_up=WARM_UP):
@@ -51,13 +58,12 @@ def race(model, data, peer, prepare, epochs=EPOCHS, warm_up=WARM_UP, rounds=ROUN
     """`peer(graph, classes)` is the PyG model, and `prepare(training part, part)` makes its graphs."""
     train = {"max_epochs": epochs, "patience": epochs, "accelerator": "cpu"}
     config = Config.layered({"data": data, "model": model, "train": train})
-    experiment, folds = Experiment.plan(config, load_data(config.data)), FoldCache()
-    fold = folds.get(experiment.jobs()[0], experiment.data.records, experiment.task)
-    graphs = [prepare(fold.train, fold.train)], [prepare(fold.train, fold.val)]
+    data = featurized(Experiment.plan(config, load_data(config.data)))
+    graphs = [[prepare(data.graph("train"), data.graph(part))] for part in ("train", "val")]
     ratios = []
     for _ in range(rounds):  # in turns, so that a busy moment slows both
-        ours, our_loss = our_epoch(experiment, folds, warm_up)
-        loop = bare_epochs(peer(graphs[0][0], len(experiment.task.classes)), *graphs)
+        ours, our_loss = our_epoch(data, warm_up)
+        loop = bare_epochs(peer(graphs[0][0], len(data.experiment.task.classes)), *graphs)
         theirs, their_loss = peer_epoch(loop, epochs, warm_up)
         ratios.append(theirs / ours)
         print(

@@ -32,41 +32,37 @@ def timed(stage, work):
 
 def measure(path):
     import torch
-    from epoch import our_epoch, peer_epoch
+    from epoch import featurized, our_epoch, peer_epoch
     from peers import PygGraph, PygHGAT, bare_epochs
 
     from fakehin import console
     from fakehin.config import Config
     from fakehin.data.loading import load_data
     from fakehin.inference.trained_model import TrainedModel
-    from fakehin.training.datamodule import NewsDataModule
-    from fakehin.training.experiment import Experiment, FoldCache
-    from fakehin.training.progress import Progress
-    from fakehin.training.team import Team
+    from fakehin.training.experiment import Experiment
 
     settings = {"data": {"name": path, "nodes": NODES}, "model": "hgat", "train.accelerator": "cpu"}
     with console.silenced():
         data = timed("reading", lambda: load_data(Config.layered(settings).data))
     epochs = max(5, 600_000 // len(data.records))
     config = Config.layered(settings, {"train": {"max_epochs": epochs, "patience": epochs}})
-    experiment, folds = timed("splitting", lambda: Experiment.plan(config, data)), FoldCache()
-    fold = timed("graph and features", lambda: folds.get(experiment.jobs()[0], data.records, experiment.task))
+    experiment = timed("splitting", lambda: Experiment.plan(config, data))
+    module = timed("graph and features", lambda: featurized(experiment))
 
-    ours, _ = our_epoch(experiment, folds, warm_up=1)
+    ours, _ = our_epoch(module, warm_up=1)
     report("an epoch", ours)
-    member = TrainedModel.untrained(experiment.config, experiment.task, fold.pipeline)
-    timed("scoring training rows", lambda: member.logits(fold.train.graph))
+    member = TrainedModel.untrained(experiment.config, experiment.task, module.pipeline)
+    timed("scoring training rows", lambda: member.logits(module.graph("train").graph))
 
     # The peer gets the same batches, ready made.
-    shares = NewsDataModule(fold.train, fold.val, experiment.config, Team("cpu").seat, Progress())
     train, val = (
-        [PygGraph(share.batch, share.targets.classes) for share in part]
-        for part in (shares.train_batches, shares.val_batches)
+        [PygGraph(shard.batch, shard.targets.classes) for shard in loader]
+        for loader in (module.train_dataloader(), module.val_dataloader())
     )
     peer = PygHGAT(train[0], len(experiment.task.classes))
     theirs, _ = peer_epoch(bare_epochs(peer, train, val), epochs - 1, warm_up=0)
     report("PyG: an epoch", theirs)
-    batches = fold.train.graph.batches()
+    batches = module.graph("train").graph.batches()
     with torch.no_grad():
         timed("PyG: scoring", lambda: [peer(PygGraph(batch, None)) for batch in batches])
     print(f"  an epoch is {theirs / ours:.2f}x PyG's speed")

@@ -3,20 +3,24 @@
 Names are imported on first use, so that `import fakehin` costs nothing.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fakehin.lazy import exports
 
 if TYPE_CHECKING:
-    from fakehin.api import Fitted, benchmark, fit, load, report, test
-    from fakehin.errors import UserError
-    from fakehin.inference.predictor import Predictor
-    from fakehin.plugins import register
-
-__all__ = ["Fitted", "Predictor", "UserError", "benchmark", "fit", "load", "register", "report", "test"]
-_HOMES = {"Predictor": "inference.predictor", "UserError": "errors", "register": "plugins"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'fakehin' has no attribute {name!r}")
-    return getattr(import_module(f"fakehin.{_HOMES.get(name, 'api')}"), name)
+    from fakehin.api import (
+        Fitted as Fitted,
+        benchmark as benchmark,
+        fit as fit,
+        load as load,
+        report as report,
+        test as test,
+    )
+    from fakehin.errors import UserError as UserError
+    from fakehin.inference.predictor import Predictor as Predictor
+    from fakehin.plugins import register as register
+    from fakehin.training.datamodule import NewsDataModule as NewsDataModule
+    from fakehin.training.estimator import NewsEstimator as NewsEstimator
+    from fakehin.training.module import NewsClassifier as NewsClassifier
+else:
+    __getattr__, __dir__, __all__ = exports(__file__)

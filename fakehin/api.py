@@ -1,6 +1,8 @@
 """What the command line and a notebook both call. Each function imports only what it needs."""
 
+import inspect
 from collections.abc import Iterable
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from fakehin import console
 from fakehin.config import Config, TrainConfig
+from fakehin.config.layers import FLAG_KEYS
 from fakehin.data.arguments import ConfigSource, data_choice, plain, plain_data, read_settings
-from fakehin.errors import UserError, listing
+from fakehin.errors import UserError, listing, unknown
 from fakehin.plugins import registry
 
 if TYPE_CHECKING:
     from fakehin.benchmarking.session import Benchmarked
     from fakehin.inference.predictor import Predictor
     from fakehin.training.experiment import Experiment
-    from fakehin.training.team import Team
 
 
 @dataclass(frozen=True)
@@ -49,43 +51,70 @@ def fit(
 
     `data`, `model` and `settings` are keys of the config, such as `task="binary"` or `train={"lr": 0.005}`.
     A flag's name serves too, as in `text_column="Claim"`. They override `config`, a YAML file or a mapping.
+    The other `settings`, such as `callbacks=` and `logger=`, are arguments of Lightning's Trainer.
     """
-    folder = None if out is None else Path(out)
+    from fakehin.training import cluster, resume as resuming
+    from fakehin.training.folder import BEST, LAST, RunFolder, claim_folder
+
+    folder, for_trainer = None if out is None else Path(out), _take_trainer_arguments(settings)
     if resume and folder is None:
         raise UserError("--resume needs the --out of the run to carry on.")
-    begun = folder / "config.yaml" if folder and resume and (folder / "config.yaml").exists() else None
-    asked = Config.layered(read_settings(begun), read_settings(config, data=data, model=model, **settings))
+    saved = resuming.latest(folder) if folder and resume else None
+    begun = resuming.settings_so_far(folder, saved) if folder and resume else {}
+    asked = Config.layered(begun, read_settings(config, data=data, model=model, **settings))
+    with ExitStack() as stack:
+        if not (owner := cluster.is_global_zero()):
+            stack.enter_context(console.silenced())
+        elif folder and not resume:
+            RunFolder(folder).check_unused()
+        experiment = _plan(asked)
+        name = "ensemble" if experiment.config.ensemble.members else experiment.config.model.name
+        own = RunFolder(folder or Path("runs"))
+        if owner:
+            own = stack.enter_context(
+                claim_folder(folder, f"{Path(experiment.data.name).stem}-{name}", resume)
+            )
+        resumable = (own.path / LAST).exists()
+        if saved:
+            experiment = resuming.same_run(experiment, saved, resumable)
+            if saved.metrics and not resumable:
+                console.note(f"This run has finished already, so its {BEST} stays as it is.")
+                return Fitted(own.path, saved.config, saved.metrics)
+        from fakehin.training.fit import Run  # Lightning takes seconds, so every mistake is caught before it
 
-    from fakehin.training.team import Team
-
-    return Team.lead(
-        lambda team: _fit(asked, folder, resume, team), asked.train.accelerator, asked.train.devices
-    )
+        run = Run(experiment, own, for_trainer, last=saved if resumable else None)
+        metrics = run.complete().metrics
+        return Fitted((run.folder or own).path, experiment.config, metrics or {})
 
 
-def _fit(asked: Config, folder: Path | None, resume: bool, team: "Team") -> Fitted:
+def _take_trainer_arguments(settings: dict[str, Any]) -> dict[str, Any]:
+    """Remove the settings that the config has no key for, or that are objects which it cannot hold."""
+    kinds = {"logger": str, "devices": int, "accelerator": str}
+    names = [
+        name
+        for name, value in settings.items()
+        if name.partition(".")[0] not in (*Config.model_fields, *FLAG_KEYS)
+        or not isinstance(value, kinds.get(name, object) | None)
+    ]
+    if names:
+        from lightning.pytorch import Trainer
+
+        valid = [*Config.model_fields, *FLAG_KEYS, *inspect.signature(Trainer).parameters]
+        if strangers := [name for name in names if name not in valid]:
+            raise unknown("option", strangers[0], dict.fromkeys(valid))
+    return {name: settings.pop(name) for name in names}
+
+
+def _plan(asked: Config) -> "Experiment":
     from fakehin.data.loading import load_data
-    from fakehin.inference.checkpoint import Checkpoint
     from fakehin.training.experiment import Experiment
-    from fakehin.training.folder import LAST, RunFolder, claim_folder
     from fakehin.training.resolve import check_names
 
     check_names(asked)
-    if folder and not resume:
-        RunFolder(folder).check_unused()
     experiment = Experiment.plan(asked, load_data(asked.data))
     console.note(_summary(experiment))
     _note_what_is_unused(asked, experiment)
-
-    from fakehin.training.run import Run  # Lightning takes seconds, so every mistake is caught before it
-
-    model = "ensemble" if experiment.config.ensemble.members else experiment.config.model.name
-    label = f"{Path(experiment.data.name).stem}-{model}"
-    with claim_folder(folder, label, resume) as own:
-        run = Run(experiment, own, team=team)
-        if resume and (own.path / LAST).exists():
-            run.resume(Checkpoint.load(own.path / LAST))
-        return Fitted(own.path, experiment.config, run.complete().metrics or {})
+    return experiment
 
 
 def test(
@@ -101,18 +130,16 @@ def test(
     `by` breaks the scores down by a column or a node type.
     """
     TrainConfig.parse({"accelerator": accelerator, "devices": devices})
-    choice = data_choice(data)
+    from fakehin.evaluation.held_out import evaluate
+    from fakehin.training import cluster
 
-    from fakehin.training.team import Team
+    if devices == 1 and not cluster.is_launched():
+        return evaluate(load(checkpoint, accelerator), data_choice(data), by)
+    from fakehin.training.distributed_scoring import probabilities
 
-    def score(team: Team) -> dict[str, Any]:
-        predictor = load(checkpoint, accelerator)
-        from fakehin.evaluation.held_out import evaluate
-        from fakehin.training.scoring import probabilities_together
-
-        return evaluate(predictor, choice, by, partial(probabilities_together, team))
-
-    return Team.lead(score, accelerator, devices)
+    together = partial(probabilities, accelerator=accelerator, devices=devices)
+    with nullcontext() if cluster.is_global_zero() else console.silenced():
+        return evaluate(load(checkpoint, "cpu"), data_choice(data), by, together)
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # pytest would take it for a test wherever it is imported
@@ -150,7 +177,8 @@ def benchmark(
     from fakehin.benchmarking.config import BenchmarkConfig
     from fakehin.benchmarking.session import run_benchmark
 
-    layers = read_settings(config), read_settings(None, **settings)
+    first, *overrides = config if isinstance(config, list) else [config]
+    layers = read_settings(first), read_settings(overrides, **settings)
     return run_benchmark(BenchmarkConfig.layered(*layers, plain_data(data), plain(models)), out, reuse)
 
 
@@ -172,7 +200,7 @@ def _note_what_is_unused(asked: Config, experiment: "Experiment") -> None:
     usual = TrainConfig()
     idle = [
         key
-        for key in ("max_epochs", "patience", "lr", "devices")
+        for key in ("max_epochs", "patience", "lr", "devices", "optimizer", "schedule", "gradient_clip_val")
         if getattr(asked.train, key) != getattr(usual, key)
     ]
     if idle and not config.ensemble.members and registry.load("model", str(config.model.name)).one_shot:

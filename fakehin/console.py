@@ -1,5 +1,7 @@
 """Messages and progress, on standard error. Results go to standard output, from the command line alone."""
 
+import logging
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -32,6 +34,18 @@ def silenced() -> Iterator[None]:
         yield
     finally:
         stderr.quiet = before
+
+
+@contextmanager
+def without_logs(library: str) -> Iterator[None]:
+    logger = logging.getLogger(library)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 @contextmanager

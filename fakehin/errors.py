@@ -19,11 +19,15 @@ class RunError(UserError):
     exit_status = 1
 
 
-class Interrupted(BaseException):
-    """A signal stopped the run."""
+class Diverged(RunError):
+    """The loss is no longer a number."""
 
-    def __init__(self, number: int, advice: str = "") -> None:
-        super().__init__(f"Stopped by {signal.Signals(number).name}. {advice}".strip())
+
+class Interrupted(BaseException):
+    """A signal stopped a command. Only the command line's own handlers raise it."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"Stopped by {signal.Signals(number).name}.")
         self.exit_status = 128 + number
 
 

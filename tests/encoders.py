@@ -12,23 +12,23 @@ TEXTS = Demo(Demo.Options(articles=300)).records().articles["text"].to_list()
 WORDS = sorted({"a", "query", *re.findall(r"[a-z]+", " ".join(TEXTS).lower())})
 
 
-def save_tokenizer(folder):
+def save_tokenizer(folder, words=WORDS):
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
 
-    ids = {token: number for number, token in enumerate([*SPECIAL.values(), *WORDS])}
+    ids = {token: number for number, token in enumerate([*SPECIAL.values(), *words])}
     tokenizer = Tokenizer(models.WordLevel(ids, unk_token="<unk>"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", ids["[SEP]"]), ("[CLS]", ids["[CLS]"]))
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIAL).save_pretrained(folder)
 
 
-def tiny_albert(folder, seed=0, pooler=True, **changes):
+def tiny_albert(folder, seed=0, pooler=True, words=WORDS, **changes):
     """Save the encoder and its tokenizer in `folder`, and give its name."""
     from transformers import AlbertConfig, AlbertModel
 
     sizes = {
-        "vocab_size": len(SPECIAL) + len(WORDS),
+        "vocab_size": len(SPECIAL) + len(words),
         "embedding_size": 16,
         "hidden_size": 16,
         "intermediate_size": 32,
@@ -40,7 +40,7 @@ def tiny_albert(folder, seed=0, pooler=True, **changes):
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         AlbertModel(AlbertConfig(**sizes | changes), add_pooling_layer=pooler).save_pretrained(folder)
-    save_tokenizer(folder)
+    save_tokenizer(folder, words)
     return str(folder)
 
 

@@ -53,7 +53,7 @@ def test_two_ranks_take_the_steps_that_one_takes(alone, tmp_path):
     assert_same_training(tmp_path, alone)
 
 
-@pytest.mark.parametrize("rows", [11, 1])
+@pytest.mark.parametrize("rows", [1, 11])
 def test_two_ranks_give_the_scores_of_one(rows, alone, tmp_path):
     pl.read_csv(alone.config.data.options["path"]).tail(rows).write_csv(tmp_path / "held.csv")
     expected = fakehin.test(alone.checkpoint, tmp_path / "held.csv")
@@ -79,7 +79,7 @@ def test_two_torchrun_nodes(alone, tmp_path):
 
 
 def test_slurm_tasks_train_every_kind_of_model(alone, tmp_path):
-    """The variables of `srun` are set by hand. One ensemble holds a model of every kind."""
+    """The variables of `srun -n 2` are set by hand. One ensemble holds a model of every kind."""
     encoder = {"name": "albert", "encoder": str(tiny_albert(tmp_path / "encoder"))}
     plain = ["hgat", "gcn", "gat", "han", "fakedetector", "textcnn", "fasttext", "svm", "hgat-plus"]
     settings = [{"model": name} for name in plain] + [
@@ -89,7 +89,12 @@ def test_slurm_tasks_train_every_kind_of_model(alone, tmp_path):
     ]
     models, members = [member["model"] for member in settings], json.dumps(settings)
     data = ["--data", "demo", "--set", "data.articles=200", "--max-epochs", 2, "--accelerator", "cpu"]
-    slurm = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    slurm = {
+        "SLURM_NTASKS": "2",
+        "SLURM_STEP_NUM_TASKS": "2",
+        "SLURM_NODELIST": "127.0.0.1",
+        "MASTER_PORT": str(free_port()),
+    }
     command = ["fit", *data, "--set", f"ensemble.members={members}", "--out", tmp_path, "--json"]
     tasks = [start(*command, SLURM_PROCID=rank, SLURM_LOCALID=rank, **slurm, **LOOPBACK) for rank in "01"]
     first, second = map(finish, tasks)
@@ -98,6 +103,50 @@ def test_slurm_tasks_train_every_kind_of_model(alone, tmp_path):
     assert "[rank" not in first.err
     assert [member.config.model.name for member in fakehin.load(tmp_path / "best.ckpt").members] == models
     assert fakehin.test(tmp_path / "best.ckpt")["confusion"] == json.loads(first.out)["confusion"]
+
+
+SCRIPT = """
+import os, sys, fakehin
+print("started")
+before = dict(os.environ)
+run = fakehin.fit(config=sys.argv[1], out=sys.argv[2], devices=2)
+assert not {"MASTER_PORT", "GLOO_SOCKET_IFNAME"} & os.environ.keys() - before.keys()
+print(run.metrics["confusion"])
+"""
+OWN_TRAINER = """
+import sys, lightning, fakehin
+from fakehin.featurizers.pipeline import Pipeline
+
+fit = Pipeline.fit
+Pipeline.fit = lambda *arguments: print("featurized", flush=True) or fit(*arguments)
+if __name__ == "__main__":
+    data, model = fakehin.NewsDataModule(config=sys.argv[1]), fakehin.NewsClassifier()
+    quiet = {"enable_progress_bar": False, "enable_model_summary": False, "logger": False}
+    best = lightning.pytorch.callbacks.ModelCheckpoint(sys.argv[2], "last")
+    ranks = {"accelerator": "cpu", "devices": 2, "strategy": sys.argv[3]}
+    trainer = lightning.Trainer(max_epochs=3, callbacks=best, **ranks, **quiet)
+    trainer.fit(model, data)
+    if sys.argv[3] == "ddp_spawn":
+        trainer = lightning.Trainer(accelerator="cpu", enable_checkpointing=False, **quiet)
+    (scores,) = trainer.test(model, data, verbose=False)
+    if trainer.is_global_zero:
+        print(scores["test_f1"])
+"""
+
+
+def test_a_script_is_not_run_again(alone, tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    arguments = tmp_path / "script.py", alone.folder / "config.yaml", tmp_path / "run"
+    assert output(start(*arguments, program=[sys.executable])) == f"started\n{alone.metrics['confusion']}\n"
+
+
+@pytest.mark.parametrize("strategy", ["ddp", "ddp_spawn"])
+def test_a_users_own_trainer_on_two_ranks(strategy, alone, tmp_path):
+    (tmp_path / "script.py").write_text(OWN_TRAINER)
+    arguments = tmp_path / "script.py", alone.folder / "config.yaml", tmp_path, strategy
+    said, f1 = output(start(*arguments, program=[sys.executable], **LOOPBACK)).split()
+    assert (said, float(f1)) == ("featurized", pytest.approx(fakehin.test(alone.folder / "last.ckpt")["f1"]))
+    assert_same_training(tmp_path, alone)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")

@@ -46,15 +46,17 @@ def run_page(page, folder, monkeypatch, cli):
     (folder / "examples").symlink_to(ROOT / "examples")
     for language, block in blocks(page):
         if language == "python":
-            exec(block, {})
+            exec(block, {"__name__": "page"})
         for words in commands(block) if language == "sh" else ():
             done = cli(*words)
             assert done.status == 0, done.err
     assert list(folder.glob("runs/*/best.ckpt"))
 
 
-def test_the_training_page_runs(tmp_path, monkeypatch, cli):
-    run_page(ROOT / "docs" / "training.md", tmp_path, monkeypatch, cli)
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("page", ["training.md", "lightning.md"])
+def test_the_page_runs(page, tmp_path, monkeypatch, cli):
+    run_page(ROOT / "docs" / page, tmp_path, monkeypatch, cli)
 
 
 def test_the_readme_runs(real_data, tmp_path, monkeypatch, cli):

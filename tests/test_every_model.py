@@ -14,8 +14,8 @@ from fakehin.data.datasets.synthetic import synthesize
 from fakehin.data.loading import load_data
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.plugins import registry
-from fakehin.training.experiment import Experiment, FoldCache
-from fakehin.training.trainer import train
+from fakehin.training.experiment import Experiment
+from fakehin.training.fit import Run
 
 BUILT_IN = [
     name for name in registry.names("model") if registry.origin("model", name)["distribution"] == "fakehin"
@@ -94,14 +94,14 @@ def test_one_shot_models_predict_without_the_libraries_that_fitted_them(table, t
 
 
 @pytest.mark.parametrize("dataset", ["politifact", "buzzfeed", "fakenewsnet-politifact", "fakedes"])
-def test_every_model_learns_from_every_real_dataset(dataset, real_data):
+def test_every_model_runs_on_every_real_dataset(dataset, real_data):
     """On a few of the rows, with the data read once, and no files written."""
     base = {"data": dataset, "split": {"train_ratio": 0.1}}
-    data, folds = load_data(Config.layered(base).data), FoldCache()
+    data = load_data(Config.layered(base).data)
     for name in MODELS:
         experiment = Experiment.plan(Config.layered(base, quick(name)), data)
-        job, new = experiment.jobs()[0], data.records.take(experiment.split.test[:8])
-        trained = train(job.config, folds.get(job, data.records, experiment.task))
+        new = data.records.take(experiment.split.test[:8])
+        trained = Run(experiment).train_one(experiment.jobs()[0]).trained
         restored = TrainedModel.from_state(trained.state(), experiment.task)
         together = trained.logits(trained.pipeline.transform(new))
         alone = restored.logits(restored.pipeline.transform(new.take(np.array([7]))))

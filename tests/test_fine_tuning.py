@@ -148,7 +148,7 @@ def test_accumulated_batches_take_the_step_of_one_large_batch(model, batch_size,
     def first_moments(name, **train):
         settings = {"featurizer": tuning(albert), "train": train | {"max_epochs": 1}, "out": tmp_path / name}
         run = fakehin.fit(DEMO, {"name": model, "dropout": 0}, **settings)
-        states = Checkpoint.load(run.folder / "last.ckpt").resume.progress["optimizer"]["state"].values()
+        states = torch.load(run.folder / "last.ckpt")["optimizer_states"][0]["state"].values()
         return [(state["step"], state["exp_avg"]) for state in states]
 
     whole, parts = (

@@ -231,7 +231,7 @@ def test_a_files_classes_unpickle_after_it_is_loaded_afresh(file):
     first = registry.load("model", "CoinToss")
     message = pickle.dumps(first.Options(lean=2))
     registry.load_file(file)
-    assert (registry.load("model", "coin_toss"), registry.loaded_files()) == (first, [file])
+    assert (registry.load("model", "coin_toss"), list(registry._files)) == (first, [file])
     registry._forget(file)
     del sys.modules[first.__module__]
     registry.load_file(file)
@@ -260,7 +260,7 @@ def test_a_bad_file_is_explained(tmp_path, code, cause):
         (tmp_path / "my_model.py").write_text(code)
     with pytest.raises(UserError, match=cause):
         registry.load_file(tmp_path / "my_model.py")
-    assert registry.loaded_files() == []
+    assert list(registry._files) == []
 
 
 def run_cell():
@@ -283,11 +283,11 @@ def test_a_notebook_passes_a_class_and_runs_its_cell_again(tmp_path):
 
 def test_a_class_never_takes_an_installed_plugins_name():
     builtin = registry.load("model", "hgat")
-    assert registry.register(builtin) == "hgat"
+    assert registry.add(builtin) == "hgat"
     own = type("HGAT", (builtin,), {})
     with pytest.raises(UserError, match="taken by the model 'hgat' from fakehin"):
-        registry.register(own)
-    assert registry.register(own, "mine") == registry.register(own) == "mine"
+        registry.add(own)
+    assert registry.add(own, "mine") == registry.add(own) == "mine"
     assert registry.load("model", "hgat") is builtin
     with pytest.raises(UserError, match="not a plugin"):
         plugins.register(dict)

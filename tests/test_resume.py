@@ -3,12 +3,16 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 import torch
+from encoders import tiny_albert
+from planted import planted
 from processes import children, finish, is_alive, start, wait_for
 
 import fakehin
@@ -97,7 +101,7 @@ def test_a_stopped_run_resumes_to_the_same_result(number, status, slow, unbroken
 
     assert finish(process).returncode == status
     assert "Traceback" not in process.err
-    assert Checkpoint.load(tmp_path / "run" / "last.ckpt").resume.progress["epoch"] >= 2
+    assert torch.load(tmp_path / "run" / "last.ckpt")["epoch"] >= 2
     assert not (tmp_path / "run" / "metrics.json").exists()
     assert cli(*slow, "--out", tmp_path / "run", "--resume").status == 0
     assert_same_run(tmp_path / "run", unbroken)
@@ -105,16 +109,17 @@ def test_a_stopped_run_resumes_to_the_same_result(number, status, slow, unbroken
 
 @linux
 @pytest.mark.parametrize(
-    ("victim", "number", "status"), [("follower", 9, 1), ("leader", 9, -9), ("leader", 15, 143)]
+    ("victim", "number", "status"), [("rank", 9, 1), ("command", 9, -9), ("command", 15, 143)]
 )
 def test_no_process_outlives_a_stopped_one(victim, number, status, slow, tmp_path, cli):
     process = started(slow, tmp_path, "--devices", 2)
-    (follower,) = children(process)
-    os.kill(follower if victim == "follower" else process.pid, number)
+    ranks = [pid for pid in children(process) if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    assert len(ranks) == 2
+    os.kill(ranks[1] if victim == "rank" else process.pid, number)
 
     assert finish(process).returncode == status
     assert "Traceback" not in process.err
-    wait_for(lambda: not is_alive(follower))
+    wait_for(lambda: not any(map(is_alive, ranks)))
     assert cli(*slow, "--out", tmp_path / "run", "--resume", "--devices", 1).status == 0
 
 
@@ -184,3 +189,66 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_best_weights(tmp_path, monkeypat
     with pytest.raises(RunError, match=r"became nan in epoch 4.*best\.ckpt keeps"):
         fakehin.fit(config=SETTINGS, out=tmp_path / "run")
     assert fakehin.test(tmp_path / "run" / "best.ckpt")["confusion"] == healthy.metrics["confusion"]
+
+
+def test_a_run_that_an_earlier_release_began_resumes_to_the_same_result(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "fixtures" / "unfinished-format-1", tmp_path / "run")
+    expected = pl.read_csv(folder / "unbroken-history.csv")
+    fakehin.fit(out=folder, resume=True)
+    ours = pl.read_csv(folder / "history.csv")[expected.columns]
+    torch.testing.assert_close(ours.to_torch(), expected.to_torch(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("keep_last", [True, False])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"data.split_column": "other"}, "the split"),
+        ({"fake_label": "b", "real_label": "a"}, "their sides"),
+        ({"data": "edited.csv"}, "the column venue"),
+    ],
+)
+def test_resume_refuses_other_data(change, message, keep_last, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    parts = pl.Series(["train", "train", "val", "test"] * 30)
+    rows = planted(120).with_columns(
+        pl.col("label").replace({"fake": "a", "real": "b"}),
+        split=parts,
+        other=parts.reverse(),
+        venue="creator",
+    )
+    rows.write_csv("rows.csv")
+    rows.with_columns(pl.col("venue").reverse()).write_csv("edited.csv")
+    rows.with_columns(pl.col("creator").reverse()).write_csv("unread.csv")
+    settings = {"data.split_column": "split", "nodes.venue": "column", "fake_label": "a", "real_label": "b"}
+    run = fakehin.fit("rows.csv", "hgat", out="run", max_epochs=2, **settings)
+    if not keep_last:
+        (run.folder / "last.ckpt").unlink()
+    before = run.checkpoint.read_bytes()
+    with pytest.raises(fakehin.UserError, match=message):
+        fakehin.fit(out="run", resume=True, **change)
+    assert run.checkpoint.read_bytes() == before
+    assert fakehin.fit("unread.csv", out="run", resume=True).metrics == run.metrics
+    if not keep_last:
+        with pytest.raises(fakehin.UserError, match="cannot train on"):
+            fakehin.fit(out="run", resume=True, max_epochs=9)
+        assert run.checkpoint.read_bytes() == before
+
+
+@pytest.mark.parametrize("model", ["hgat", "linear"])
+def test_a_changed_encoder_is_neither_resumed_nor_reused(model, tmp_path):
+    settings = SETTINGS | {
+        "model": model,
+        "featurizer": {"name": "transformer", "encoder": tiny_albert(tmp_path / "e")},
+    }
+
+    def key():
+        done = fakehin.benchmark(config=settings, fold=0, max_epochs=1, out=tmp_path / "benchmark")
+        return done.rows[0]["runs"][0]["key"]
+
+    run, before = fakehin.fit(config=settings, max_epochs=1, out=tmp_path / "run"), key()
+    assert fakehin.fit(out=run.folder, resume=True).metrics == run.metrics
+    tiny_albert(tmp_path / "e", initializer_range=0.5)
+    with pytest.raises(fakehin.UserError, match="the fitted featurizer"):
+        fakehin.fit(out=run.folder, resume=True, max_epochs=2)
+    assert key() != before

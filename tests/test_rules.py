@@ -127,7 +127,7 @@ def test_3_a_checkpoint_is_whole_and_safe(tmp_path):
     shutil.rmtree(tmp_path / "gone")
     pl.DataFrame(rows).drop("label").write_csv(tmp_path / "new.csv")
 
-    assert torch.load(tmp_path / "only.ckpt", weights_only=True)["format_version"] == 1
+    assert torch.load(tmp_path / "only.ckpt", weights_only=True)["format_version"] == 2
     command = [
         sys.executable,
         "-X",

@@ -18,6 +18,7 @@ from fakehin.data.records import Node, Record, Records
 from fakehin.data.tables import delimited
 from fakehin.data.tables.description import describe
 from fakehin.errors import UserError
+from fakehin.inference.fingerprint import of_articles
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 DESK = """Ref,Claim,Ruling,Speaker,Job,Tags,Day,Part
@@ -182,7 +183,7 @@ def test_the_worked_example(tmp_path):
     assert records.links["sharer"].rows() == [(ref - 1, account, "") for ref, account in shares]
 
     dataset = restored(dataset)
-    assert next(dataset.read(dataset.options.path, True)).fingerprint() == records.fingerprint()
+    assert of_articles(next(dataset.read(dataset.options.path, True))) == of_articles(records)
     shutil.rmtree(tmp_path / "own-data")
     first, second, third = rows(dataset, CONFIGS / "own-data/synthetic-new.csv")
     assert first.text.startswith("Bus fares in Quillaford An audit")

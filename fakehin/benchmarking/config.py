@@ -10,8 +10,9 @@ from pydantic import Field
 from fakehin.config import FOLDS, Choice, Config, SplitConfig
 from fakehin.config.layers import Settings, merge
 from fakehin.config.options import Options
-from fakehin.data.loading import names_a_file
+from fakehin.data.loading import Data, names_a_file
 from fakehin.errors import UserError, unknown
+from fakehin.evaluation.names import METRICS
 from fakehin.plugins import registry
 from fakehin.training.resolve import DEFAULT_MODEL, MEMBER_KEYS, check_names
 
@@ -30,7 +31,7 @@ class BenchmarkConfig(Options):
     seeds: int | None = Field(None, ge=1, le=1000)
     trials: int = Field(1, ge=1)
     """How many settings each run tries on its validation rows. The first is the config's own."""
-    metric: Literal["accuracy", "precision", "recall", "f1"] = "accuracy"
+    metric: Literal[METRICS] = "accuracy"  # type: ignore[valid-type]
     """What models are tuned for, ranked by and compared on."""
     workers: int | None = Field(None, ge=1)
     threads: int = Field(1, ge=1)
@@ -59,24 +60,24 @@ class BenchmarkConfig(Options):
         """What one model asks for, on any data."""
         return Config.layered(self.shared, self.models[model], {"refit": False})
 
-    def splits(self) -> list[SplitConfig]:
-        """Each ratio's folds, or the one split that has none."""
+    def splits(self, data: Data | None = None) -> list[SplitConfig]:
+        """Each ratio's folds, or the one split that has none, such as that of the user's `split_column`."""
         asked = Config.parse(self.shared).split
+        if (
+            data
+            and data.choice.options.get("split_column")
+            and not (self.train_ratios or asked.model_fields_set - {"seed"})
+        ):
+            asked.kind = "official"
         ratios: list[float | None] = [*sorted(set(self.train_ratios))] or [asked.train_ratio]
-        folds = [asked.fold] if self._has_no_folds or asked.fold is not None else range(FOLDS)
+        folds = [asked.fold] if asked.kind in ("official", "time") or asked.fold is not None else range(FOLDS)
         return [asked.model_copy(update={"train_ratio": r, "fold": fold}) for r in ratios for fold in folds]
-
-    @property
-    def repeats(self) -> int:
-        return self.seeds or (DEFAULT_SEEDS if self._has_no_folds else 1)
-
-    @property
-    def _has_no_folds(self) -> bool:
-        return Config.parse(self.shared).split.kind in ("official", "time")
 
     def to_yaml(self) -> str:
         """A config that asks for the same benchmark again."""
-        own = self.model_dump(mode="json", exclude={"shared", "workers"})
+        own = self.model_dump(
+            mode="json", exclude={"shared": True, "workers": True, "data": {"__all__": {"frame"}}}
+        )
         return yaml.safe_dump(own | self.shared, sort_keys=False, allow_unicode=True)
 
 
@@ -96,7 +97,7 @@ def _datasets(configured: Any, override: Any, chosen: Any) -> list[Choice]:
     choices = [choice(beneath, one) for one in _listed(chosen) or _listed(configured) or [None]]
     files = [one for one in choices if "path" in one.options or names_a_file(one.name or "demo")]
     return [
-        choice(one.model_dump(exclude_none=True), override if one in (files or choices) else None)
+        choice(one.model_dump(exclude_unset=True), override if one in (files or choices) else None)
         for one in choices
     ]
 

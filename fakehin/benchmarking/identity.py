@@ -13,23 +13,22 @@ from typing import Any
 import numpy as np
 
 from fakehin.config import Config
-from fakehin.data.loading import Data
 from fakehin.data.splits import Split
+from fakehin.featurizers.encoder.source import EncoderSource
+from fakehin.inference import fingerprint
 from fakehin.plugins import registry
 from fakehin.plugins.base import Plugin
+from fakehin.training.experiment import Experiment
 
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
-def of_data(data: Data) -> str:
-    """Wherever the file lies. Its other columns count, since a node type may read them."""
-    records, found = data.records, hashlib.sha256()
-    for table in (records.articles.select("id", "date"), records.columns):
-        for part in table.iter_slices(50_000):
-            found.update(part.write_csv().encode())
-    return digest(records.fingerprint(), found.hexdigest(), repr(data.dataset.labels))
+def of_data(experiment: Experiment) -> str:
+    """Wherever the file lies. Ids count too, since the stored predictions name them."""
+    ids = fingerprint.digest(experiment.data.records.articles.select("id"))
+    return digest(experiment.fingerprint, ids, repr(experiment.task))
 
 
 def of_split(split: Split) -> str:
@@ -38,20 +37,27 @@ def of_split(split: Split) -> str:
 
 
 def of_settings(config: Config) -> str:
-    """A resolved config, the code of its plugins, and the files that their options name."""
+    """A resolved config, all the code that runs it, and the files and encoders that its options name."""
     settings = config.model_dump(mode="json", exclude={"data", "split"})
     code = [[registry.origin(kind, name), _of_code(kind, name)] for kind, name in registry.used_by(config)]
-    # Unlike Path's method, isfile takes any text for a name.
-    files = [_of_file(text) for text in _texts(settings) if os.path.isfile(text)]  # noqa: PTH113
-    return digest(settings, code, files)
+    return digest(settings, _of_package("fakehin"), code, list(_of_inputs(settings)))
 
 
 def _of_code(kind: registry.Kind, name: str) -> list[str]:
     source, plugin = registry.find(kind, name), registry.load(kind, name)
     if not (source.distribution or source.file):
         return [_of_notebook_class(plugin)]
-    modules = [sys.modules[cls.__module__] for cls in plugin.__mro__ if issubclass(cls, Plugin)]
-    return [_of_file(module.__file__) for module in modules if module.__file__]
+    packages = {cls.__module__.partition(".")[0] for cls in plugin.__mro__ if issubclass(cls, Plugin)}
+    return [_of_package(package) for package in sorted(packages - {"fakehin"})]
+
+
+def _of_package(name: str) -> str:
+    """A model's result depends on the modules beside it as much as on its own."""
+    module = sys.modules[name]
+    files = [
+        file for folder in getattr(module, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))
+    ]
+    return digest(*map(_of_file, files or [Path(str(module.__file__))]))
 
 
 @cache
@@ -60,16 +66,18 @@ def _of_notebook_class(plugin: type) -> str:
     return uuid.uuid4().hex
 
 
-def _of_file(path: str) -> str:
-    with Path(path).open("rb") as file:
+def _of_file(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
+def _of_inputs(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113, as Path's method refuses some texts
+        yield _of_file(Path(value))
     elif isinstance(value, dict):
-        yield from _texts([inner for key, inner in value.items() if key != "name"])
+        if {"encoder", "revision"} <= value.keys():
+            yield EncoderSource.find(value["encoder"], value["revision"]).revision
+        yield from _of_inputs([inner for key, inner in value.items() if key != "name"])
     elif isinstance(value, list):
         for inner in value:
-            yield from _texts(inner)
+            yield from _of_inputs(inner)

@@ -1,11 +1,11 @@
-"""From a benchmark to its runs. Every model gets the same folds, which are made once."""
+"""From a benchmark's config to its runs. Every model gets the same folds, which are made once."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from fakehin import console
 from fakehin.benchmarking import identity, tuning
-from fakehin.benchmarking.config import BenchmarkConfig
+from fakehin.benchmarking.config import DEFAULT_SEEDS, BenchmarkConfig
 from fakehin.config import Config, SplitConfig
 from fakehin.data.labels import Task
 from fakehin.data.loading import Data, load_data
@@ -20,7 +20,7 @@ class RunSpec:
     """All that a worker needs for one run. `key` is a digest of whatever decides the result."""
 
     key: str
-    data_digest: str
+    data: str
     config: Config
     split: Split
     search: tuning.Search
@@ -28,7 +28,7 @@ class RunSpec:
 
 @dataclass(eq=False)
 class ResultRow:
-    """One model on one dataset at one ratio: a row of the results. `error` says why it has no specs."""
+    """One model on one dataset at one ratio: a row of the results. `error` says why it has no runs."""
 
     data: str
     task: Task
@@ -40,7 +40,7 @@ class ResultRow:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`data` is by digest, and `folds` holds the specs that share their rows."""
+    """`data` is by name, and `folds` holds the runs that share their rows."""
 
     benchmark: BenchmarkConfig
     data: dict[str, Data] = field(default_factory=dict)
@@ -59,33 +59,36 @@ def make_plan(benchmark: BenchmarkConfig) -> Plan:
 
 
 def _add(plan: Plan, data: Data, name: str) -> None:
-    benchmark, data_digest = plan.benchmark, identity.of_data(data)
-    plan.data[data_digest] = data
+    benchmark, plan.data[name] = plan.benchmark, data
     task = Task.choose(Config.parse(benchmark.shared).task, data.dataset.labels)
-    wheres = [resolve_split(data.records, asked) for asked in benchmark.splits()]
+    wheres = [resolve_split(data.records, asked) for asked in benchmark.splits(data)]
     folds = [(where, make_split(data.records, where), list[RunSpec]()) for where in wheres]
+    repeats = benchmark.seeds or (DEFAULT_SEEDS if wheres[0].fold is None else 1)
     for model in benchmark.models:
-        entries = {where.train_ratio: ResultRow(name, task, where, model) for where in wheres}
-        plan.entries.extend(entries.values())
+        rows = {where.train_ratio: ResultRow(name, task, where, model) for where in wheres}
+        plan.entries.extend(rows.values())
         try:
             asked = benchmark.config(model)
             with console.silenced():  # the split has given its warnings
-                resolved = Experiment.plan(asked.model_copy(update={"split": wheres[0]}), data).config
-        except UserError as error:
-            for entry in entries.values():
-                entry.error = str(error)
-            continue
-        if resolved.train.devices > 1:
-            raise UserError("Each run of a benchmark has one device. Drop train.devices, and see --workers.")
-        search = tuning.Search.of(asked, resolved, benchmark.trials, benchmark.metric)
-        for config in (_reseeded(resolved, by) for by in range(benchmark.repeats)):
-            same = identity.digest(
-                data_digest, identity.of_settings(config), search.digest, benchmark.threads
+                experiment = Experiment.plan(asked.model_copy(update={"split": wheres[0]}), data)
+            configs = [_reseeded(experiment.config, by) for by in range(repeats)]
+            inputs = (
+                identity.of_data(experiment),
+                identity.of_settings(_reseeded(experiment.config, -asked.seed)),
             )
+        except UserError as error:
+            for row in rows.values():
+                row.error = str(error)
+            continue
+        if configs[0].train.devices > 1:
+            raise UserError("Each run of a benchmark has one device. Drop train.devices, and see --workers.")
+        search = tuning.Search.of(asked, configs[0], benchmark.trials, benchmark.metric)
+        for config in configs:
+            same = identity.digest(inputs, config.seed, search.digest, benchmark.threads)
             for where, split, specs in folds:
                 key = identity.digest(same, where.model_dump(), identity.of_split(split))
-                spec = RunSpec(key, data_digest, config.model_copy(update={"split": where}), split, search)
-                entries[where.train_ratio].specs.append(spec)
+                spec = RunSpec(key, name, config.model_copy(update={"split": where}), split, search)
+                rows[where.train_ratio].specs.append(spec)
                 specs.append(spec)
     plan.folds.extend(specs for *_, specs in folds)
 

@@ -1,4 +1,4 @@
-"""Carrying out specs in this process, one at a time."""
+"""Carrying out runs in this process, one at a time."""
 
 import sys
 import time
@@ -13,17 +13,16 @@ import polars as pl
 import torch
 from threadpoolctl import ThreadpoolController
 
-from fakehin import console
-from fakehin.benchmarking import identity
 from fakehin.benchmarking.plan import RunSpec
 from fakehin.benchmarking.store import Failure, Finished
 from fakehin.config import Config
 from fakehin.data.labels import Task
-from fakehin.data.loading import Data, load_data
+from fakehin.data.loading import Data
 from fakehin.errors import RunError, UserError
 from fakehin.evaluation import metrics
-from fakehin.training.experiment import Experiment, FoldCache
-from fakehin.training.run import Outcome, Run
+from fakehin.training.datamodule import NewsDataModule
+from fakehin.training.experiment import Experiment
+from fakehin.training.fit import Outcome, Run
 
 
 @dataclass
@@ -41,11 +40,11 @@ class Clock:
 
 @dataclass(eq=False)
 class Runner:
-    """Keeps the data by its digest, and the latest fold."""
+    """Keeps the latest split's data module, so that models with the same features share them."""
 
     threads: int
-    data: Mapping[str, Data] = field(default_factory=dict)
-    folds: FoldCache = field(default_factory=FoldCache)
+    data: Mapping[str, Data]
+    _latest: tuple[Any, NewsDataModule] | None = None
     _pools: ThreadpoolController = field(default_factory=ThreadpoolController)
 
     def __call__(self, spec: RunSpec) -> Finished | Failure:
@@ -62,18 +61,21 @@ class Runner:
             torch.set_num_threads(before)
 
     def _run(self, spec: RunSpec) -> Finished:
-        data = self._data(spec)
+        data, rows = self.data[spec.data], (spec.data, spec.config.split, spec.config.task)
         experiment = Experiment(
             spec.config, data, Task.choose(spec.config.task, data.dataset.labels), spec.split
         )
+        if self._latest is None or self._latest[0] != rows:
+            self._latest = rows, NewsDataModule.of(experiment)
+        module = self._latest[1]
+        module.experiment, module.split = experiment, spec.split
         featurizing, training = Clock(), Clock()
         with featurizing.running():  # apart, or the first model on each fold would pay for them all
-            for job in experiment.jobs():
-                if job.split is spec.split:
-                    fold = self.folds.get(job, data.records, experiment.task)
-                    _ = fold.val, fold.test
+            for member in [] if spec.config.ensemble.folds else spec.config.members():
+                module.featurize(member.model_dump(mode="json"))
+                module.graph("test")
         with training.running():
-            outcome, trials = self._best(experiment, spec)
+            outcome, trials = self._best(module, spec)
         scores, articles = _score(experiment, outcome)
         members = outcome.members
         facts = (
@@ -90,13 +92,13 @@ class Runner:
         )
         return Finished(facts, articles)
 
-    def _best(self, experiment: Experiment, spec: RunSpec) -> tuple[Outcome, list[dict[str, Any]]]:
+    def _best(self, module: NewsDataModule, spec: RunSpec) -> tuple[Outcome, list[dict[str, Any]]]:
         """The outcome with the best validation score, ties going to the lower loss, and every trial."""
         best: dict[tuple[float, float], Outcome] = {}
-        search, trials = spec.search, []
+        experiment, search, trials = module.experiment, spec.search, []
 
         def attempt(config: Config) -> float:
-            outcome = Run(replace(experiment, config=config), None, self.folds).train()
+            outcome = Run(replace(experiment, config=config), data=module).train()
             if not np.isfinite(outcome.test).all():
                 raise RunError("The model gave probabilities that are not numbers.")
             merit = (0.0, 0.0)
@@ -113,15 +115,6 @@ class Runner:
 
         search.explore(experiment.config, attempt)
         return best[max(best)], trials
-
-    def _data(self, spec: RunSpec) -> Data:
-        if spec.data_digest not in self.data:
-            with console.silenced():
-                data = load_data(spec.config.data)
-            if identity.of_data(data) != spec.data_digest:
-                raise UserError(f"{data.name} has changed since the benchmark began. Run it again.")
-            self.data = {spec.data_digest: data}
-        return self.data[spec.data_digest]
 
 
 def _score(experiment: Experiment, outcome: Outcome) -> tuple[dict[str, Any], pl.DataFrame]:

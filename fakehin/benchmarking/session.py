@@ -43,9 +43,9 @@ def run_benchmark(
             store.borrow(lender, [spec.key for specs in plan.folds for spec in specs])
         try:
             errors = _run_the_rest(plan, store, own.path / outputs.FAILURES)
-        except Interrupted as stop:
-            advice = f"Finished runs are kept. Carry on with the same command and --out {own.path}"
-            raise Interrupted(stop.exit_status - 128, advice) from None
+        except (Interrupted, KeyboardInterrupt):
+            console.note(f"Finished runs are kept. Carry on with the same command and --out {own.path}")
+            raise
         rows = summarize(plan, store, errors)
         outputs.write_results(own.path, plan, store, rows)
     return Benchmarked(own.path, rows)

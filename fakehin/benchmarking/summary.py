@@ -9,7 +9,8 @@ import numpy as np
 from fakehin.benchmarking.plan import Plan, ResultRow
 from fakehin.benchmarking.store import Store
 from fakehin.evaluation import significance
-from fakehin.reports.leaderboard import METRICS, Row
+from fakehin.evaluation.names import METRICS
+from fakehin.reports.leaderboard import Row
 
 DECIMALS = 6
 

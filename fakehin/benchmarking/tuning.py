@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, get_args
 
+from fakehin import console
 from fakehin.config import Config
 from fakehin.config.layers import Settings, merge
 from fakehin.config.options import Tune
@@ -56,10 +57,10 @@ class Search:
             attempt(config)
             return
         optuna = require("optuna", "tune")
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
         seed = hash((config.seed, config.split.fold or 0)) % 2**32
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=min(10, self.trials // 2))
-        study, space = optuna.create_study(direction="maximize", sampler=sampler), self._space(optuna)
+        with console.without_logs("optuna"):
+            study, space = optuna.create_study(direction="maximize", sampler=sampler), self._space(optuna)
         settings, errors = config.model_dump(mode="json"), []
         for number in range(self.trials):
             trial = study.ask(space) if number else None
@@ -69,7 +70,8 @@ class Search:
                 errors.append(error)
                 score = 0.0
             if trial:
-                study.tell(trial, score)
+                with console.without_logs("optuna"):
+                    study.tell(trial, score)
         if len(errors) == self.trials:
             raise errors[0]
 

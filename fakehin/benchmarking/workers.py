@@ -1,17 +1,17 @@
-"""Sharing specs among processes. Each takes a whole fold, so that it featurizes it once."""
+"""Sharing runs among processes. Each takes a whole fold, so that it featurizes it once."""
 
 import gc
 import io
+import multiprocessing
 import os
+import pickle
 import signal
 import threading
-import time
 from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any
 
 import torch
 
@@ -20,9 +20,7 @@ from fakehin.benchmarking.plan import Plan, RunSpec
 from fakehin.benchmarking.store import Failure, Finished
 from fakehin.inference.trained_model import choose_device
 from fakehin.plugins import registry
-
-if TYPE_CHECKING:
-    from fakehin.benchmarking.runner import Runner
+from fakehin.training import isolation
 
 MOST_BY_DEFAULT = 4
 """Each worker holds its own libraries, data and fold, which is about a gigabyte on LIAR."""
@@ -38,26 +36,23 @@ Result = Finished | Failure
 
 def count_workers(plan: Plan, specs: list[RunSpec]) -> int:
     """One on a GPU, and otherwise as many as the cores allow. Torch's count heeds OMP_NUM_THREADS."""
-    if any(source.file is None and not source.distribution for source in _sources(plan, specs)):
-        return 1  # a class from a notebook is known to this process alone
-    on_gpu = any(choose_device(spec.config.train.accelerator).type != "cpu" for spec in specs)
-    by_default = 1 if on_gpu else min(torch.get_num_threads() // plan.benchmark.threads, MOST_BY_DEFAULT)
-    return max(1, min(plan.benchmark.workers or by_default, len(specs)))
-
-
-def _sources(plan: Plan, specs: list[RunSpec]) -> list[registry.PluginSource]:
     configs = {id(spec.search): spec.config for spec in specs}.values()  # one for each model
     used = {plugin for config in configs for plugin in registry.used_by(config)}
-    used |= {("dataset", str(data.choice.name)) for data in plan.data.values()}
-    return [registry.find(kind, name) for kind, name in used]
+    if any(
+        not (source.file or source.distribution) for source in (registry.find(*plugin) for plugin in used)
+    ):
+        return 1  # a class from a notebook is known to this process alone
+    on_gpu = any(choose_device(config.train.accelerator).type != "cpu" for config in configs)
+    by_default = 1 if on_gpu else min(torch.get_num_threads() // plan.benchmark.threads, MOST_BY_DEFAULT)
+    return max(1, min(plan.benchmark.workers or by_default, len(specs)))
 
 
 def carry_out(
     plan: Plan, folds: list[list[RunSpec]], workers: int
 ) -> Generator[tuple[RunSpec, Result], None, None]:
-    """Each spec with its result, as it comes."""
+    """Each run with its result, as it comes."""
     if workers > 1:
-        yield from _in_workers(folds, [_Worker(plan.benchmark.threads) for _ in range(workers)])
+        yield from _in_workers(plan, deque(map(deque, folds)), workers)
         return
     from fakehin.benchmarking.runner import Runner
 
@@ -68,80 +63,75 @@ def carry_out(
 
 
 class _Worker:
-    """A process, and the rest of the fold that it is working through."""
+    """A process, the run that it is busy with, and the rest of that fold."""
 
-    def __init__(self, threads: int) -> None:
-        self.threads, self.specs = threads, deque[RunSpec]()
-        self.start()
+    def __init__(self, plan: Plan, specs: deque[RunSpec]) -> None:
+        context, threads = multiprocessing.get_context("spawn"), plan.benchmark.threads
+        self.specs, (self.pipe, theirs) = specs, context.Pipe()
+        self.process = context.Process(target=_serve, args=[theirs, threads])
+        with isolation.isolated(), isolation.without_main([]), theirs:
+            os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(threads)) | _KEEP_MEMORY)
+            self.process.start()
+            self._data = pickle.dumps(registry.with_plugins({"data": plan.data}))
 
-    def start(self) -> None:
-        from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's, it does not rerun __main__
-
-        self.process = ProcessPoolExecutor(
-            max_workers=1,
-            initializer=_initialize,
-            initargs=(os.getpid(), registry.loaded_files()),
-            env=dict.fromkeys(_THREAD_LIMITS, str(self.threads)) | _KEEP_MEMORY,
-        )
+    def begin(self, spec: RunSpec) -> None:
+        self.spec = spec
+        if self._data:  # not at the start, when it would hold up the next process
+            self.pipe.send_bytes(self._data)
+            self._data = b""
+        self.pipe.send(spec)
 
 
-def _in_workers(folds: list[list[RunSpec]], workers: list[_Worker]) -> Iterator[tuple[RunSpec, Result]]:
-    unbegun, said = deque(folds), set()
-    running: dict[Future, tuple[_Worker, RunSpec]] = {}
+def _in_workers(plan: Plan, unbegun: deque[deque[RunSpec]], count: int) -> Iterator[tuple[RunSpec, Result]]:
+    workers, said = [_Worker(plan, deque()) for _ in range(count)], set()
+    busy: dict[Any, _Worker] = {}
 
     def feed(worker: _Worker) -> None:
         if not worker.specs:
             # With no fold left to begin, help whoever has most of one to go.
-            longest = max((other.specs for other in workers), key=len)
-            worker.specs = deque(unbegun.popleft()) if unbegun else longest
+            worker.specs = unbegun.popleft() if unbegun else max((other.specs for other in workers), key=len)
         if worker.specs:
-            spec = worker.specs.popleft()
-            running[worker.process.submit(_work, spec, worker.threads)] = worker, spec
+            busy[worker.pipe] = worker
+            with suppress(ConnectionError):  # reading its answer will say so
+                worker.begin(worker.specs.popleft())
 
     try:
         for worker in workers:
             feed(worker)
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                worker, spec = running.pop(future)
-                try:
-                    result, messages = future.result()
-                except BrokenExecutor:
-                    result, messages = _DIED, ""
-                    worker.start()
-                feed(worker)
-                if messages and messages not in said:
-                    said.add(messages)
-                    console.note(messages)
-                yield spec, result
+        while busy:
+            worker = busy.pop(wait(busy)[0])
+            spec = worker.spec
+            try:
+                result, messages = worker.pipe.recv()
+            except (EOFError, ConnectionError):
+                result, messages = _DIED, ""
+                workers.append(worker := _Worker(plan, worker.specs))
+            feed(worker)
+            if messages and messages not in said:
+                said.add(messages)
+                console.note(messages)
+            yield spec, result
     finally:
         for worker in workers:
-            worker.process.shutdown(kill_workers=True)
+            worker.process.kill()
+            worker.process.join()
 
 
-def _initialize(parent: int, plugin_files: list[Path]) -> None:
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
+def _serve(pipe: Connection, threads: int) -> None:
+    """A worker's program. Messages go back with each result, since the terminal is the parent's."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends its workers
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    for path in plugin_files:
-        registry.load_file(path)
-
-
-@cache
-def _own_runner(threads: int) -> "Runner":
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
     gc.disable()  # the imports make a million lasting objects, which every collection would walk
     from fakehin.benchmarking.runner import Runner
 
     gc.freeze()
     gc.enable()
-    return Runner(threads)
+    runner = Runner(threads, pipe.recv()["data"])
+    while True:
+        console.stderr.file = messages = io.StringIO()
+        pipe.send((runner(pipe.recv()), messages.getvalue().strip()))
 
 
-def _work(spec: RunSpec, threads: int) -> tuple[Result, str]:
-    """Messages go back with the result, since the terminal is the parent's."""
-    console.stderr.file = messages = io.StringIO()
-    return _own_runner(threads)(spec), messages.getvalue().strip()
+def _leave_with_parent() -> None:
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    os._exit(1)

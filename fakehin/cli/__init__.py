@@ -4,6 +4,7 @@ import errno
 import gc
 import signal
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
@@ -61,6 +62,7 @@ def run(arguments: list[str] | None = None) -> NoReturn:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
     # Importing torch makes a million lasting objects, which the collector would walk again and again.
     gc.set_threshold(200_000, 20, 100)
     try:

@@ -11,6 +11,7 @@ from fakehin import console
 from fakehin.cli import flags
 from fakehin.cli.output import cell, print_json, stdout
 from fakehin.errors import RunError, listing
+from fakehin.evaluation.names import METRICS, NAMES
 
 if TYPE_CHECKING:
     from fakehin.reports.leaderboard import Row
@@ -62,7 +63,7 @@ def benchmark(
         str | None,
         Option(
             metavar="NAME",
-            help="To rank and tune by: accuracy, precision, recall or f1.",
+            help=f"To rank and tune by: {listing(METRICS)}.",
             rich_help_panel=_RUNS,
         ),
     ] = None,
@@ -85,8 +86,6 @@ def benchmark(
     """Compare models on the same ten folds. Without --data, on the synthetic demo."""
     overrides = flags.settings(locals())
     from fakehin import api
-    from fakehin.benchmarking.config import BenchmarkConfig
-    from fakehin.benchmarking.session import run_benchmark
 
     own = {
         "train_ratios": train_ratios,
@@ -95,10 +94,7 @@ def benchmark(
         "metric": metric,
         "workers": workers,
     }
-    suite = BenchmarkConfig.layered(
-        api.read_settings(config_file), api.read_settings(overrides, **own), datasets, models
-    )
-    done = run_benchmark(suite, out, reuse or ())
+    done = api.benchmark(datasets, models, config=[config_file, overrides], out=out, reuse=reuse or (), **own)
     (print_json if as_json else _print_boards)(done.rows)
     console.note(f"Saved the results and predictions in {done.folder}")
     if failed := dict.fromkeys(row["model"] for row in done.failed):
@@ -106,13 +102,13 @@ def benchmark(
 
 
 def _print_boards(rows: "list[Row]") -> None:
-    from fakehin.reports.leaderboard import METRICS, boards, p_text, score_text, seconds_text
+    from fakehin.reports.leaderboard import boards, p_text, score_text, seconds_text
 
     footnotes: dict[str, None] = {}
     for board in boards(rows):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
         table.add_column("model", overflow="fold")
-        for name in (*METRICS.values(), "val", "p", "secs"):
+        for name in (*(NAMES[name] for name in METRICS), "val", "p", "secs"):
             table.add_column(name, justify="right", no_wrap=True)
         metric = board.comparison["metric"]
         for row in board.rows:
@@ -121,7 +117,7 @@ def _print_boards(rows: "list[Row]") -> None:
             table.add_row(*map(cell, (row["model"], *scores, val, p_text(row), seconds_text(row))))
         stdout.print(cell(f"{board.title} (scores in %)"), style="bold")
         stdout.print(table, "", sep="\n")
-        legend = f"{board.legend} val: validation {METRICS[metric]}. secs: time for one run."
+        legend = f"{board.legend} val: validation {NAMES[metric]}. secs: time for one run."
         footnotes |= dict.fromkeys([legend, *board.notes])
     for footnote in footnotes:
         stdout.print(cell(footnote))

@@ -76,6 +76,9 @@ Accelerator = Annotated[str | None, _option(metavar="A", help="auto, cpu or gpu.
 Devices = Annotated[
     int | None, _option(metavar="N", help="GPUs or CPU processes on each machine.", panel=_TRAIN)
 ]
+Logger = Annotated[
+    str | None, _option(metavar="NAME", help="csv, tensorboard, mlflow or wandb.", panel=_TRAIN)
+]
 
 _KEYS = {name: name for name in ("data", "model", "task", "featurizer", "seed", "refit")} | {
     "split": "split.kind"

@@ -6,10 +6,9 @@ from rich.text import Text
 
 from fakehin.cli.output import print_table, stdout
 from fakehin.console import printable, warn
+from fakehin.evaluation.names import METRICS, NAMES
 from fakehin.reports.cautions import FEW_ARTICLES
-from fakehin.reports.names import NAMES
 
-COLUMNS = ("accuracy", "precision", "recall", "f1")
 LARGEST_MATRIX = 12
 
 
@@ -34,8 +33,8 @@ def print_scores(scores: dict[str, Any]) -> None:
 
 
 def _print_rows(title: str, rows: dict[str, Any]) -> None:
-    figures = ([name, row["n"], *(row[key] for key in COLUMNS)] for name, row in rows.items() if row)
-    print_table(title, ["", "articles", *(NAMES[key] for key in COLUMNS)], figures)
+    figures = ([name, row["n"], *(row[key] for key in METRICS)] for name, row in rows.items() if row)
+    print_table(title, ["", "articles", *(NAMES[key] for key in METRICS)], figures)
 
 
 def _print_intervals(scores: dict[str, Any]) -> None:

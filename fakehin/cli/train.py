@@ -9,7 +9,7 @@ from fakehin import console
 from fakehin.cli import flags
 from fakehin.cli.output import print_json
 from fakehin.cli.scores import print_scores
-from fakehin.training.launch import is_follower
+from fakehin.training.cluster import is_global_zero
 
 
 def fit(
@@ -37,6 +37,7 @@ def fit(
     patience: flags.Patience = None,
     accelerator: flags.Accelerator = None,
     devices: flags.Devices = None,
+    logger: flags.Logger = None,
     plugin: flags.Plugin = None,
     refit: Annotated[
         bool, flags.switch("--refit", "After scoring, train again on every labelled row.")
@@ -50,7 +51,7 @@ def fit(
     from fakehin import api
 
     fitted = api.fit(config=settings, out=out, resume=resume)
-    if is_follower():
+    if not is_global_zero():
         return
     if as_json:
         print_json(fitted.metrics | {"checkpoint": str(fitted.checkpoint)})
@@ -78,5 +79,5 @@ def test(
     scores = api.test(
         ckpt, data, by=by, accelerator=accelerator or "auto", devices=1 if devices is None else devices
     )
-    if not is_follower():
+    if is_global_zero():
         (print_json if as_json else print_scores)(scores)

@@ -73,15 +73,21 @@ class TrainConfig(Options):
 
     max_epochs: int = Field(200, ge=1)
     patience: int = Field(10, ge=1)
-    monitor: Literal["loss", "accuracy"] = "loss"
+    monitor: str = "loss"
+    mode: Literal["min", "max"] | None = None
+    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
     lr: float = Field(0.01, gt=0)
     weight_decay: float = Field(5e-4, ge=0)
     warmup_steps: int = Field(0, ge=0)
+    schedule: Literal["constant", "linear", "cosine"] = "constant"
+    gradient_clip_val: float | None = Field(None, gt=0)
+    class_weights: Literal["balanced"] | dict[str, pydantic.PositiveFloat] | None = None
     batch_size: int | None = Field(None, ge=1)
     accumulate: int = Field(1, ge=1)
     precision: Literal["32-true", "bf16-mixed", "16-mixed"] = "32-true"
     accelerator: Literal["auto", "cpu", "gpu", "cuda"] = "auto"
     devices: int = Field(1, ge=1)
+    logger: Literal["csv", "tensorboard", "mlflow", "wandb"] | None = None
 
 
 class EnsembleConfig(Options):
@@ -119,6 +125,11 @@ class Config(Options):
     def given(self) -> Settings:
         """The settings that were asked for, without the defaults or the data."""
         return self.model_dump(mode="json", exclude_unset=True, exclude={"data"})
+
+    def members(self) -> list["Config"]:
+        """A resolved config for each model of an ensemble, or else for the only one."""
+        shared = self.model_dump(mode="json", exclude={"ensemble"})
+        return [Config.parse(shared | member) for member in self.ensemble.members or [{}]]
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

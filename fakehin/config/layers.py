@@ -15,9 +15,11 @@ FLAG_KEYS = {
     **{name: f"data.{name}" for name in ("text_column", "label_column", "id_column", "date_column")},
     **{name: f"data.{name}s" for name in ("node", "fake_label", "real_label", "ignore_label")},
     **{name: f"split.{name}" for name in ("fold", "train_ratio")},
-    **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices")},
+    **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices", "logger")},
+    **{name: f"train.{name}" for name in ("precision", "gradient_clip_val")},
+    "accumulate_grad_batches": "train.accumulate",
 }
-"""The keys that have a flag with a shorter name. Python's keyword arguments take that name too."""
+"""The keys that have another name as a flag or in Lightning. Keyword arguments take that name too."""
 
 
 def merge(*layers: Mapping[str, Any]) -> Settings:

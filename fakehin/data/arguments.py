@@ -10,11 +10,14 @@ from fakehin.config.layers import FLAG_KEYS, Settings, merge, read_yaml
 from fakehin.data.tables.in_memory import InMemory, frame_of
 from fakehin.plugins import registry
 
-ConfigSource = str | Path | Mapping[str, Any] | None
+ConfigSource = str | Path | Mapping[str, Any] | list[Any] | None
+"""A YAML file, a mapping, or a list of those in which each overrides the ones before."""
 
 
 def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
     """A config file or mapping, and then the overrides that are not None."""
+    if isinstance(config, list):
+        config = merge(*map(read_settings, config))
     below = read_yaml(Path(config)) if isinstance(config, str | Path) else config or {}
     above = {FLAG_KEYS.get(key, key): value for key, value in overrides.items() if value is not None}
     layers = [
@@ -51,5 +54,5 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
     if registry.kind_of(value):
-        return registry.register(value)
+        return registry.add(value)
     return str(value) if isinstance(value, Path) else value

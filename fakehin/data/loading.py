@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fakehin.config import Choice
 from fakehin.config.layers import merge
@@ -12,6 +13,7 @@ from fakehin.data.tables.description import Description, describe
 from fakehin.data.tables.in_memory import InMemory
 from fakehin.errors import UserError
 from fakehin.plugins import registry
+from fakehin.plugins.base import State
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,15 @@ class Data:
     @property
     def name(self) -> str:
         return data_name(self.choice)
+
+    def __reduce__(self) -> Any:
+        return _restore, (self.choice, self.dataset.state(), self.records)  # a plugin need not be picklable
+
+
+def _restore(choice: Choice, state: State, records: Records) -> Data:
+    dataset = registry.create("dataset", choice, where="data")
+    dataset.load_state(state)
+    return Data(choice, dataset, records)
 
 
 def data_name(choice: Choice) -> str:

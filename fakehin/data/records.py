@@ -123,18 +123,6 @@ class Records:
         blanks = {name: pl.lit(None, ARTICLE_COLUMNS[name]) for name in names}
         return replace(self, articles=self.articles.with_columns(**blanks))
 
-    def fingerprint(self) -> str:
-        """A digest of the texts, labels and links, whichever way the file was saved."""
-        digest = hashlib.sha256()
-        tables = {"": self.articles.select("text", "label"), **self.links}
-        for name in sorted(tables):
-            digest.update(name.encode())
-            for part in tables[name].iter_slices(50_000):
-                cells = pl.all().cast(pl.String).fill_null("")
-                joined = part.select(pl.concat_str(cells, pl.lit(""), separator="\x1f").str.join(""))
-                digest.update(joined.item().encode())
-        return digest.hexdigest()
-
     def row_digests(self) -> np.ndarray:
         """A number by which to know each article again: from its text or, if it has none, from its nodes.
 

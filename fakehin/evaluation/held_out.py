@@ -15,6 +15,7 @@ from fakehin.data.records import Records
 from fakehin.data.splits import make_split, resolve_split
 from fakehin.errors import UserError, counted, listing, unknown
 from fakehin.evaluation import metrics
+from fakehin.inference.fingerprint import ARTICLES, changes, fingerprint, of_articles
 from fakehin.inference.predictor import Predictor
 
 MOST_GROUPS = 50
@@ -59,14 +60,14 @@ def held_out_rows(predictor: Predictor, data: Choice | None) -> tuple[Records, n
         records, other_task, whole = _recorded_data(predictor), task, False
     else:
         records, other_task, whole = _other_data(predictor, data)
-    if data is None or records.fingerprint() == source.fingerprint:
+    if data is None or of_articles(records) == source.fingerprint[ARTICLES]:
         if checkpoint.refitted:
             return None
         records, other_task = records.take(source.split.test), task
     else:
         if not whole:
             records = records.take(make_split(records, resolve_split(records, SplitConfig())).test)
-        records = _unused(records, source.used_rows)
+        records = unused_rows(records, source.used_rows)
     return records, other_task.targets(records.articles["label"])
 
 
@@ -79,9 +80,10 @@ def _recorded_data(predictor: Predictor) -> Records:
         raise UserError(
             f"The data that this model was trained on cannot be read. {error} Or use --data."
         ) from None
-    if records.fingerprint() != predictor.checkpoint.provenance.fingerprint:
+    checkpoint = predictor.checkpoint
+    if changed := changes(checkpoint.provenance.fingerprint, fingerprint(records, checkpoint.config)):
         raise UserError(
-            f"{data_name(recorded)} has changed since this model was trained, so its test rows are unknown. "
+            f"{data_name(recorded)} has changed since this model was trained ({listing(changed)}). "
             "Restore it, or name it with --data to score the rows that are new."
         )
     return records
@@ -107,7 +109,7 @@ def _other_data(predictor: Predictor, choice: Choice) -> tuple[Records, Task, bo
     return data.records, task, whole
 
 
-def _unused(records: Records, used_rows: np.ndarray) -> Records:
+def unused_rows(records: Records, used_rows: np.ndarray) -> Records:
     labelled = records.articles["label"].is_not_null().to_numpy()
     used = np.isin(records.row_digests(), used_rows)
     if unlabelled := int((~labelled).sum()):

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from fakehin.data.labels import Task
+from fakehin.evaluation.counts import scores_from_counts
 
 RESAMPLES = 1000
 MOST_UNITS = 2000
@@ -75,17 +76,7 @@ def _verdict_scores(
 ) -> dict[str, np.ndarray]:
     classes = len(task.classes)
     wrong, right = np.split(resamples.count(targets + classes * (targets == predicted), 2 * classes), 2)
-    actual, called = wrong + right, resamples.count(predicted, classes)
-    by_class = {
-        "precision": right / np.maximum(called, 1),
-        "recall": right / np.maximum(actual, 1),
-        "f1": 2 * right / np.maximum(actual + called, 1),
-    }
-    present = (actual + called > 0).sum(axis=0)
-    return {"accuracy": right.sum(axis=0) / actual.sum(axis=0)} | {
-        name: values[task.fake_classes[0]] if task.name == "binary" else values.sum(axis=0) / present
-        for name, values in by_class.items()
-    }
+    return scores_from_counts(task, right, wrong + right, resamples.count(predicted, classes))
 
 
 def _area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:

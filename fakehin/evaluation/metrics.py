@@ -8,28 +8,20 @@ import torch
 from torchmetrics.functional import classification
 
 from fakehin.data.labels import Task
+from fakehin.evaluation.counts import scores_from_counts
 from fakehin.evaluation.intervals import counts_by_score, intervals, top_precision
+from fakehin.evaluation.names import METRICS
 from fakehin.inference.trained_model import TrainedModel
 
-METRICS = ("accuracy", "precision", "recall", "f1")
 CALIBRATION_BINS = 15
 
 
 def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
     """`n` and the four `METRICS`, from each article's true and predicted class."""
     pair = torch.tensor(predicted), torch.tensor(targets)
-    shared: dict[str, Any] = {"num_classes": len(task.classes), "validate_args": False}
-    scores = {
-        "n": len(targets),
-        "accuracy": classification.multiclass_accuracy(*pair, average="micro", **shared),
-    }
-    for name, function in (("precision", "precision"), ("recall", "recall"), ("f1", "f1_score")):
-        metric = getattr(classification, f"multiclass_{function}")
-        if task.name == "binary":
-            scores[name] = metric(*pair, average="none", **shared)[task.fake_classes[0]]
-        else:
-            scores[name] = metric(*pair, average="macro", **shared)
-    return _rounded(scores)
+    matrix = classification.multiclass_confusion_matrix(*pair, len(task.classes), validate_args=False).numpy()
+    scores = scores_from_counts(task, matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0))
+    return {"n": len(targets)} | {name: round(float(value), 6) for name, value in scores.items()}
 
 
 def probability_scores(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from fakehin.data.labels import Task
+from fakehin.evaluation.counts import scores_from_counts
 
 
 class Difference(NamedTuple):
@@ -67,20 +68,11 @@ def _jackknife(
     task: Task, metric: str, targets: np.ndarray, predicted: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """The score, and the score without each article, which depends only on its cell of the confusion."""
-    from sklearn.metrics import precision_recall_fscore_support
-
-    def score(counts: np.ndarray) -> float:
-        (truth, answer), weights = cells[:, counts > 0], counts[counts > 0]
-        if metric == "accuracy" or not len(weights):
-            return weights[truth == answer].sum() / max(weights.sum(), 1)
-        labels = task.fake_classes if task.name == "binary" else None
-        return precision_recall_fscore_support(
-            truth, answer, labels=labels, average="macro", sample_weight=weights, zero_division=0
-        )[("precision", "recall", "f1").index(metric)]
-
     cells, cell_of, counts = np.unique([targets, predicted], axis=1, return_inverse=True, return_counts=True)
-    without = [score(counts - (np.arange(len(counts)) == cell)) for cell in range(len(counts))]
-    return score(counts), np.array(without)[cell_of]
+    samples = counts[:, None] - np.eye(len(counts), len(counts) + 1)  # the last one lacks no article
+    truth, answer = np.eye(len(task.classes))[:, cells].transpose(1, 0, 2)
+    scores = scores_from_counts(task, truth * answer @ samples, truth @ samples, answer @ samples)[metric]
+    return scores[-1], scores[cell_of]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

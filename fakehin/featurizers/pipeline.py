@@ -23,9 +23,10 @@ from fakehin.plugins.base import State
 
 
 class Pipeline:
-    """The node types and featurizers that a resolved config names, and what they have learned."""
+    """The node types and featurizers that a resolved config names, and what they have learned: `states`."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, states: Mapping[str, State] | None = None) -> None:
+        self.config = config
         self.node_types: dict[str, NodeType] = {}
         self.featurizers = {ARTICLE: _create_featurizers(config.featurizer)}
         for name, choice in config.nodes.items():
@@ -34,6 +35,11 @@ class Pipeline:
                 self.featurizers[name] = _create_featurizers(choice.featurizer)
         self.indexes: dict[str, NodeIndex] = {}
         self.training_articles = 0
+        if states:
+            self._load_state(states)
+
+    def __reduce__(self) -> Any:
+        return Pipeline, (self.config, self.state())  # a plugin need not be picklable, but its state is
 
     def fit(self, records: Records) -> NewsHIN:
         """Learn from the training articles, and return their graph."""
@@ -71,7 +77,7 @@ class Pipeline:
             **{name: part.state() for name, part in self._plugins()},
         }
 
-    def load_state(self, states: Mapping[str, State]) -> None:
+    def _load_state(self, states: Mapping[str, State]) -> None:
         self.training_articles = states["graph"]["articles"]
         self.indexes = {name: NodeIndex(**states[f"index/{name}"]) for name in self.node_types}
         for name, part in self._plugins():

@@ -1,7 +1,8 @@
-"""What a checkpoint holds: all that `test`, `predict` and `--resume` need, in one file."""
+"""What a checkpoint holds: all that `test` and `predict` need, in one file. Lightning adds its own keys."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ import numpy as np
 from fakehin.config import Config
 from fakehin.data.labels import Labels, Task
 from fakehin.data.splits import Split
+from fakehin.errors import UserError
 from fakehin.inference import storage
 from fakehin.inference.archive import Archive
+from fakehin.inference.fingerprint import Fingerprint
 from fakehin.inference.migrations import migrate
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
@@ -27,7 +30,7 @@ class Provenance:
     class_counts: of the training rows.
     """
 
-    fingerprint: str
+    fingerprint: Fingerprint
     split: Split
     used_rows: np.ndarray
     class_counts: list[int]
@@ -36,16 +39,11 @@ class Provenance:
 
 
 @dataclass(frozen=True, eq=False)
-class Resume:
-    """Where training stood: `progress` is the last member's, and `earlier` are those before a refit."""
-
-    progress: dict[str, Any]
-    earlier: list[ModelState]
-
-
-@dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """If `refitted`, the members learned from every labelled row, and `metrics` date from before that."""
+    """If `refitted`, the members learned from every labelled row, and `metrics` date from before that.
+
+    While a refit is under way, `earlier` are the members that came before it.
+    """
 
     config: Config
     task: Task
@@ -53,39 +51,54 @@ class Checkpoint:
     members: list[ModelState]
     metrics: dict[str, Any] | None = None
     refitted: bool = False
-    resume: Resume | None = None
+    earlier: list[ModelState] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
+        contents = self.to_dict()
+        weights = contents["members"][0]["model"]["tensors"] if len(self.members) == 1 else {}
+        state_dict = {f"model.{name}": tensor for name, tensor in weights.items()}
+        storage.write(
+            path, contents | {"state_dict": state_dict, "pytorch-lightning_version": version("lightning")}
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        return cls.from_dict(storage.read(path), path)
+
+    def to_dict(self) -> dict[str, Any]:
         source = self.provenance
         about = {
             "config": self.config.model_dump(mode="json"),
             "task": self.task.name,
             "labels": asdict(self.task.labels),
-            "plugins": [registry.origin(kind, name) for kind, name in dict.fromkeys(self._plugins())],
+            "plugins": [
+                registry.origin(kind, name) for kind, name in dict.fromkeys(registry.used_by(self.config))
+            ],
             "fingerprint": source.fingerprint,
             "used_rows": source.used_rows,
             "class_counts": source.class_counts,
             "metrics": self.metrics,
             "refitted": self.refitted,
         }
-        resume = self.resume and {"progress": self.resume.progress, "earlier": _pack(self.resume.earlier)}
-        contents = {
+        return {
+            "format": storage.FORMAT,
+            "format_version": storage.FORMAT_VERSION,
             "about": storage.pack(about),
             "split": storage.pack(vars(source.split)),
             "dataset": storage.pack(source.dataset_state),
             "archive": storage.pack(source.archive.tables),
             "members": _pack(self.members),
-            "resume": resume,
+            "earlier": _pack(self.earlier),
         }
-        storage.write(path, contents)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
-        contents = storage.read(path)
+    def from_dict(cls, packed: Mapping[str, Any], path: Path | None = None) -> "Checkpoint":
+        if packed.get("format") != storage.FORMAT:
+            raise UserError("This checkpoint is not of a NewsClassifier.")
         try:
-            contents = storage.unpack(contents)
+            contents = storage.unpack(dict(packed))
             migrate(contents)
-            about, resume = contents["about"], contents["resume"]
+            about = contents["about"]
             registry.check_available(about["plugins"])
             provenance = Provenance(
                 about["fingerprint"],
@@ -102,15 +115,10 @@ class Checkpoint:
                 contents["members"],
                 about["metrics"],
                 about["refitted"],
-                resume and Resume(resume["progress"], resume["earlier"]),
+                contents["earlier"],
             )
         except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise storage.damaged(path) from error
-
-    def _plugins(self) -> Iterator[tuple[registry.Kind, str]]:
-        yield "dataset", str(self.config.data.name)
-        for member in self.members:
-            yield from registry.used_by(Config.parse(member["member"]["config"]))
+            raise storage.damaged(path or Path("given")) from error
 
 
 def _pack(members: list[ModelState]) -> list[dict[str, Any]]:

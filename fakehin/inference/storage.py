@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,19 @@ def unpack(packed: Any) -> Any:
     return json.loads(packed["json"]) | packed["tensors"] | arrays
 
 
+def same(one: State, other: State) -> bool:
+    """Whether two states would be stored alike, but for the rounding that differs between devices."""
+    ours, theirs = pack(one), pack(other)
+    try:
+        for kind in ("tensors", "arrays"):
+            torch.testing.assert_close(
+                ours[kind], theirs[kind], rtol=1e-3, atol=1e-4, equal_nan=True, check_device=False
+            )
+    except AssertionError:
+        return False
+    return json.loads(ours["json"]) == json.loads(theirs["json"])
+
+
 def write(path: Path, contents: dict[str, Any]) -> None:
     # Through memory, because torch's own writer reports a full disk as an internal error.
     archive = io.BytesIO()
@@ -66,7 +80,15 @@ def read(path: Path) -> dict[str, Any]:
         raise UserError(
             f"Cannot read the checkpoint {path}: {error.strerror}. `fit` leaves one as runs/NAME/best.ckpt."
         ) from None
-    except (zipfile.BadZipFile, EOFError, OSError):
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        NotImplementedError,
+        ValueError,
+        OverflowError,
+    ):
         raise damaged(path) from None
     except pickle.UnpicklingError:
         raise UserError(f"{foreign} This one carries pickled code, which was not run.") from None

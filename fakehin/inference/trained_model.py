@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,11 @@ from fakehin.plugins.base import State
 
 
 def choose_device(accelerator: str = "auto", index: int = 0) -> torch.device:
+    """CUDA's current device, which Lightning sets for each rank, if there are more than `index`."""
     if accelerator == "cpu" or (accelerator == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
     if index < torch.cuda.device_count():
-        return torch.device("cuda", index)
+        return torch.device("cuda", torch.cuda.current_device())
     raise UserError(
         f"This needs {index + 1} CUDA device(s), and torch finds {torch.cuda.device_count()}. "
         "Ask for fewer, or use --accelerator cpu."
@@ -31,7 +33,10 @@ def choose_device(accelerator: str = "auto", index: int = 0) -> torch.device:
 
 @dataclass(eq=False)
 class TrainedModel:
-    """`temperature` is its calibrator: logits are divided by it. `best_epoch` counts from 1."""
+    """`temperature` is its calibrator: logits are divided by it. `best_epoch` counts from 1.
+
+    `class_weights` scale the probabilities of a model whose loss could not take them.
+    """
 
     config: Config
     pipeline: Pipeline
@@ -39,7 +44,7 @@ class TrainedModel:
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int = 0
     temperature: float = 1.0
-    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    class_weights: list[float] | None = None
 
     @classmethod
     def untrained(cls, config: Config, task: Task, pipeline: Pipeline) -> "TrainedModel":
@@ -49,8 +54,7 @@ class TrainedModel:
     def from_state(cls, states: Mapping[str, State], task: Task) -> "TrainedModel":
         about = dict(states["member"])
         config = Config.parse(about.pop("config"))
-        pipeline = Pipeline(config)
-        pipeline.load_state(states)
+        pipeline = Pipeline(config, states)
         with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
             model = cls.untrained(config, task, pipeline).model
         model.load_state(states["model"])
@@ -63,12 +67,16 @@ class TrainedModel:
             "history": self.history,
             "best_epoch": self.best_epoch,
             "temperature": self.temperature,
+            "class_weights": self.class_weights,
         }
         return {"member": about, "model": weights or self.model.state(), **self.pipeline.state()}
 
+    @property
+    def device(self) -> torch.device:
+        return next(chain(self.model.parameters(), self.model.buffers()), torch.empty(0)).device
+
     def to(self, device: torch.device) -> "TrainedModel":
-        self.device = device
-        self.model.to(device)
+        self.model.to("cpu" if self.model.cpu_only else device)
         self.pipeline.to(device)
         return self
 
@@ -77,9 +85,15 @@ class TrainedModel:
         """[articles, classes] for the articles at `rows`, or all, before calibration."""
         if self.model.training:
             self.model.eval()
-        batches = graph.batches(rows, self.config.train.batch_size)
-        parts = [self.model(batch.to(self.device)).float().cpu() for batch in batches]
+        batches, device = graph.batches(rows, self.config.train.batch_size), self.device
+        parts = [self.model(batch.to(device)).float().cpu() for batch in batches]
         return torch.cat(parts) if parts else torch.empty(0, self.model.schema.num_classes)
 
     def probabilities(self, logits: Tensor) -> np.ndarray:
-        return (logits.double() / self.temperature).softmax(dim=1).numpy()
+        calibrated = logits.double() / self.temperature
+        if self.class_weights:
+            calibrated += torch.tensor(self.class_weights).log()
+        return calibrated.softmax(dim=1).numpy()
+
+    def classify(self, logits: Tensor) -> np.ndarray:
+        return (self.probabilities(logits) if self.class_weights else logits.numpy()).argmax(axis=1)

@@ -33,6 +33,8 @@ class Model(Plugin, nn.Module):
     """Whose features the model reads. The others are not computed."""
     one_shot: ClassVar[bool] = False
     """Whether `fit` does all the learning, with no gradient steps after it."""
+    cpu_only: ClassVar[bool] = False
+    """Whether it computes with numpy or scipy, so that a GPU would only add copying."""
     defaults: ClassVar[Settings] = {}
     """A layer of config beneath the user's, such as `{"train": {"lr": 0.001}}`."""
     featurizer_defaults: ClassVar[Settings] = {}

@@ -13,9 +13,10 @@ SAFE_EXPONENT = 20
 """Scores within this need no shift before a softmax, which spares the slowest step."""
 
 
-def cross_entropy(logits: Tensor, classes: Tensor) -> Tensor:
-    """The mean cross-entropy of [articles, classes] logits."""
-    return -logits.T.float().log_softmax(0).gather(0, classes[None]).mean()
+def cross_entropy(logits: Tensor, classes: Tensor, weights: Tensor | None = None) -> Tensor:
+    """The mean cross-entropy of [articles, classes] logits, with `weights` for the classes."""
+    likelihoods = logits.T.float().log_softmax(0).gather(0, classes[None])
+    return -(likelihoods if weights is None else likelihoods * weights.to(logits.device)[classes]).mean()
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:

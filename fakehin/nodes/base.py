@@ -29,6 +29,10 @@ class NodeType(Plugin):
         """The links of many articles: the columns row, name and profile."""
         return link_table(self.nodes(record) for record in records)
 
+    def columns(self, records: Records) -> list[str]:
+        """Which of `records.columns` it may read. A change to one of those is a change to the data."""
+        return records.columns.columns
+
     def fit(self, records: Records) -> pl.DataFrame | None:
         """Learn from the training articles.
 

@@ -22,6 +22,9 @@ class Column(NodeType):
         if self._cells(records) is None:
             raise unknown("column", self._column, records.columns.columns)
 
+    def columns(self, records: Records) -> list[str]:
+        return [] if (cells := self._cells(records)) is None else [cells.name]
+
     def links(self, records: Records) -> pl.DataFrame:
         cells = self._cells(records)
         if cells is None:

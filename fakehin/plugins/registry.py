@@ -9,14 +9,14 @@ import importlib
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from fakehin.errors import UserError, listing, unknown
 from fakehin.plugins import declarations
@@ -28,6 +28,7 @@ API_VERSION = 1
 """Goes up when a change to the base classes would break existing plugins."""
 
 Kind = Literal["dataset", "node_type", "featurizer", "model"]
+Class = TypeVar("Class", bound=type)
 BASES: dict[Kind, str] = {
     "dataset": "fakehin.data.base.Dataset",
     "node_type": "fakehin.nodes.base.NodeType",
@@ -154,8 +155,9 @@ def create(kind: Kind, choice: "Choice", *arguments: Any, where: str | None = No
 
 
 def used_by(config: "Config") -> Iterator[tuple[Kind, str]]:
-    """The models, node types and featurizers that a resolved config trains with."""
-    for member in [config.parse(settings) for settings in config.ensemble.members] or [config]:
+    """The plugins that a resolved config names."""
+    yield "dataset", str(config.data.name)
+    for member in config.members():
         nodes = [node for node in member.nodes.values() if node]
         yield "model", str(member.model.name)
         yield from (("node_type", str(node.name)) for node in nodes)
@@ -178,7 +180,19 @@ def check_available(origins: list[dict[str, str]]) -> None:
         raise UserError("\n".join(map(_how_to_get, missing)))
 
 
-def register(cls: type, name: str | None = None) -> str:
+@overload
+def register(cls: Class, name: str | None = None) -> Class: ...
+@overload
+def register(cls: None = None, name: str | None = None) -> Callable[[Class], Class]: ...
+def register(cls: type | None = None, name: str | None = None) -> Any:
+    """Make a class a plugin of this process: `register(MyModel)`, `@register` or `@register(name="mine")`."""
+    if cls is None:
+        return lambda decorated: register(decorated, name)
+    add(cls, name)
+    return cls
+
+
+def add(cls: type, name: str | None = None) -> str:
     """Make a class known to this process, and return its name: `MyModel` is `my-model` unless given one.
 
     It takes the place of a class registered under that name before, so a notebook's cell can run again.
@@ -205,7 +219,7 @@ def borrowed(cls: type) -> Iterator[str]:
     """`register`, for the length of a block."""
     before = dict(_local)
     try:
-        yield register(cls)
+        yield add(cls)
     finally:
         _local.clear()
         _local.update(before)
@@ -240,9 +254,28 @@ def load_file(path: str | Path) -> None:
     _files[file] = code
 
 
-def loaded_files() -> list[Path]:
-    """What another process must pass to `load_file` to know the same plugins."""
-    return list(_files)
+def classes_of(config: "Config") -> list[type]:
+    return [load(*plugin) for plugin in used_by(config)]
+
+
+class OnUnpickling:
+    """Calls a function in the process that unpickles it."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._call = function, arguments
+
+    def __reduce__(self) -> Any:
+        return self._call
+
+
+def with_plugins(state: dict[str, Any]) -> dict[str, Any]:
+    """A state to pickle, which first teaches the process that gets it this one's local plugins."""
+    calls = [OnUnpickling(load_file, file) for file in _files]
+    for source in _local.values():
+        cls: Any = source.target
+        if not source.file and getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls:
+            calls.append(OnUnpickling(add, cls, source.name))
+    return {"_plugins": calls} | {key: value for key, value in state.items() if key != "_plugins"}
 
 
 def refresh() -> None:

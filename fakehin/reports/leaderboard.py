@@ -9,11 +9,11 @@ import polars as pl
 
 from fakehin.console import printable
 from fakehin.errors import counted
+from fakehin.evaluation.names import METRICS, NAMES
 
 Row = dict[str, Any]
 """One model's results on one dataset at one training ratio."""
 
-METRICS = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 """Each with its name in print."""
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -55,7 +55,7 @@ class Board(NamedTuple):
         averaged = "fake is the positive class" if binary else "macro averages"
         legend = f"Test means ± standard deviations, in %; {averaged}."
         if len(self.rows) > 1 and "test" in self.comparison:
-            legend += f" p: {METRICS[self.comparison['metric']]} against the best model's"
+            legend += f" p: {NAMES[self.comparison['metric']]} against the best model's"
             legend += f" ({self.comparison['test']}, Holm-adjusted)."
         if tuned := [row for row in self.rows if (row["trials"] or 1) > 1]:
             legend += f" Tuned in {tuned[0]['trials']} trials: {', '.join(row['model'] for row in tuned)}."
@@ -152,8 +152,8 @@ def _cells(board: Board, bold: str, escaped: Callable[[str], str]) -> list[Seque
     highest = {name: max(row[name] or 0 for row in board.rows) for name in METRICS}
     header = [
         "model",
-        *METRICS.values(),
-        f"validation {METRICS[metric]}",
+        *(NAMES[name] for name in METRICS),
+        f"validation {NAMES[metric]}",
         "difference (95% CI)",
         "p",
         "seconds",

@@ -9,13 +9,13 @@ from fakehin.config import Choice
 from fakehin.data.loading import data_name
 from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError
+from fakehin.evaluation.names import NAMES
 from fakehin.files import write_text
 from fakehin.inference.explanation.evidence import Explanation, Neighbour
 from fakehin.inference.explanation.removal import PIECE
 from fakehin.inference.predictor import Predictor
 from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
-from fakehin.reports.names import NAMES
 
 MARKED_WORDS, DRAWN_NEIGHBOURS = 6, 5
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from fakehin.console import printable
 from fakehin.errors import require
+from fakehin.evaluation.names import METRICS, NAMES
 from fakehin.files import replacing
-from fakehin.reports.leaderboard import METRICS, Row, data_title
+from fakehin.reports.leaderboard import Row, data_title
 
 PLOTS = ("plot-*.png", "plot-*.pdf")
 _COLOURS = (
@@ -57,7 +58,7 @@ def _draw(figure: Any, models: dict[str, list[Row]], styles: list[str]) -> None:
     labels = [printable(model) for model in models]
     figure.suptitle(f"{printable(data_title(first))}: test means, with bars of one standard deviation")
     panels = figure.subplots(2, 2, sharex=len(ratios) > 1, sharey=len(ratios) == 1)
-    for axes, (metric, title) in zip(panels.flat, METRICS.items(), strict=True):
+    for axes, metric, title in zip(panels.flat, METRICS, map(NAMES.get, METRICS), strict=True):
         drawn = []
         for place, (model, rows) in enumerate(models.items()):
             number = styles.index(model)

@@ -10,6 +10,7 @@ from fakehin.data.base import Dataset
 from fakehin.data.loading import Data, load_data
 from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records
 from fakehin.errors import UserError, listing
+from fakehin.inference.fingerprint import of_articles
 from fakehin.plugins import registry
 from fakehin.testing.trial import Outputs, Trial, expect, expect_same, stored
 from fakehin.text.normal_forms import name_key
@@ -86,7 +87,7 @@ class DatasetTrial(Trial):
     def repeatability(self) -> None:
         ours, again = self.data.records, load_data(self.data.choice).records
         expect(
-            ours.articles.equals(again.articles) and ours.fingerprint() == again.fingerprint(),
+            ours.articles.equals(again.articles) and of_articles(ours) == of_articles(again),
             "Reading twice gave other articles, or another order, so `test` could not find its rows again.",
         )
 

@@ -43,10 +43,10 @@ class FeaturizerTrial(LearnerTrial):
 
     @property
     def _featurizer(self) -> Featurizer:
-        return self.learned.member.pipeline.featurizers[ARTICLE][0]
+        return self.featurized.pipeline.featurizers[ARTICLE][0]
 
     def shapes(self) -> None:
-        featurizer, graph = self._featurizer, self.learned.fold.test.graph
+        featurizer, graph = self._featurizer, self.featurized.pipeline.transform(Records.of(self.rows))
         features = graph.nodes[ARTICLE].features[0]
         if featurizer.kind == "tokens":
             expect(len(features) == len(graph), f"{len(graph)} texts gave {len(features)} rows of tokens.")
@@ -65,7 +65,7 @@ class FeaturizerTrial(LearnerTrial):
 
     def gradients(self) -> None:
         projection = self._featurizer.projection(_WIDTH).train()
-        features = self.learned.fold.train.graph.batch(np.arange(8)).features[ARTICLE][0]
+        features = self.learned.train.graph.batch(np.arange(8)).features[ARTICLE][0]
         if any(parameter.requires_grad for parameter in projection.parameters()):
             check_gradients(projection, lambda: (projection(features) - 1).square().mean())
 

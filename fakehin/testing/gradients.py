@@ -13,7 +13,7 @@ def check_gradients(module: nn.Module, loss: Callable[[], Tensor]) -> None:
     """Every parameter that affects the loss gets a finite gradient. One that affects nothing may get none."""
 
     def seeded_loss() -> Tensor:
-        torch.manual_seed(0)
+        torch.default_generator.manual_seed(0)
         return loss()
 
     parameters = {name: parameter for name, parameter in module.named_parameters() if parameter.requires_grad}

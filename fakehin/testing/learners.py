@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,16 +11,24 @@ from fakehin.config import Config
 from fakehin.config.layers import Settings
 from fakehin.data.loading import load_data
 from fakehin.data.records import Record, Records
-from fakehin.graph.hin import NewsHIN
+from fakehin.graph.hin import LabelledGraph, NewsHIN
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.testing.samples import Sample
 from fakehin.testing.trial import Outputs, Trial, expect, expect_same, stored
-from fakehin.training.experiment import Experiment, Fold, Job
+from fakehin.training.datamodule import NewsDataModule
+from fakehin.training.experiment import Experiment, Job
+from fakehin.training.fit import Run
+
+STEPS = 3
 
 
 class Learned(NamedTuple):
-    fold: Fold
+    data: NewsDataModule
     member: TrainedModel
+
+    @property
+    def train(self) -> LabelledGraph:
+        return cast(LabelledGraph, self.data.graph("train"))
 
 
 class LearnerTrial(Trial):
@@ -43,16 +51,25 @@ class LearnerTrial(Trial):
 
     def plan(self, sample: Sample, beneath: Settings | None = None) -> Experiment:
         given = {key: value for key, value in self.settings.items() if key not in ("data", "split")}
-        return Experiment.plan(Config.layered({"model": "hgat"}, beneath or {}, given), sample.data)
+        return Experiment.plan(
+            Config.layered({"model": "hgat", "train.accelerator": "cpu"}, beneath or {}, given), sample.data
+        )
 
     def learn(self, sample: Sample, beneath: Settings | None = None) -> Learned:
-        experiment = self.plan(sample, beneath)
-        fold = Fold(Job(experiment.config, experiment.split), sample.data.records, experiment.task)
-        return Learned(fold, self.member(experiment.config, fold))
+        return self.fit(self.plan(sample, beneath))
 
-    def member(self, config: Config, fold: Fold) -> TrainedModel:
-        torch.manual_seed(0)
-        return TrainedModel.untrained(config, fold.task, fold.pipeline)
+    @cached_property
+    def featurized(self) -> NewsDataModule:
+        """The sample, before any model has met it."""
+        data = NewsDataModule.of(self.plan(self.sample))
+        data.featurize(data.experiment.config.model_dump(mode="json"))
+        return data
+
+    def fit(self, experiment: Experiment) -> Learned:
+        """As `fakehin.fit` does, for a few steps."""
+        run = Run(experiment, trainer_arguments={"max_steps": STEPS, "limit_val_batches": 0})
+        trained = run.train_one(Job(experiment.config, experiment.split)).trained
+        return Learned(run.data, trained)
 
     def score(self, rows: Sequence[Record], member: TrainedModel | None = None) -> Outputs:
         member = member or self.learned.member
@@ -85,12 +102,12 @@ class LearnerTrial(Trial):
         )
 
     def save_and_load(self) -> None:
-        fold, member = self.learned
+        data, member = self.learned
         states = {part: stored(state) for part, state in member.state().items()}
-        torch.manual_seed(1)
+        torch.default_generator.manual_seed(1)
         expect_same(
             self.expected,
-            self.score(self.rows, TrainedModel.from_state(states, fold.task)),
+            self.score(self.rows, TrainedModel.from_state(states, data.experiment.task)),
             f"The {self.OUTPUT} changed after saving and loading. Everything learned must be in `state()`, "
             "which for a torch module is its registered parameters and buffers.",
         )

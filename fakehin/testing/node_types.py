@@ -36,7 +36,7 @@ class NodeTypeTrial(LearnerTrial):
             "`links` must give the columns row (Int64), name and profile (String), as `link_table` does.",
         )
         expect(not any(links.null_count().row(0)), "A node's name and profile must be text, and not None.")
-        if not self.learned.fold.train.graph.links[self.source.name].nnz:
+        if not self.learned.train.graph.links[self.source.name].nnz:
             self.warnings.append(
                 "It finds no nodes in the sample, so the checks prove little. Name data in which it does, "
                 "with --set data=FILE."
@@ -48,13 +48,13 @@ class NodeTypeTrial(LearnerTrial):
             self.score(self.sample.relabelled(self.rows)),
             "An article's nodes change with its label. Do not read the label from `columns`.",
         )
-        fold, member = self.learned
-        before, rows = self.outputs(member, fold.train.graph), list(self.sample.rows)
-        for at, row in enumerate(fold.split.train[:_RELABELLED]):
+        data, member = self.learned
+        before, rows = self.outputs(member, self.learned.train.graph), list(self.sample.rows)
+        for at, row in enumerate(data.split.train[:_RELABELLED]):
             changed = [*rows[:row], *self.sample.relabelled([rows[row]]), *rows[row + 1 :]]
-            refolded, relearned = self.learn(replace(self.sample, rows=changed))
+            again = self.learn(replace(self.sample, rows=changed))
             expect(
-                self.outputs(relearned, refolded.train.graph)[at] == before[at],
+                self.outputs(again.member, again.train.graph)[at] == before[at],
                 "A training article's nodes change with its own label. A type that learns from labels must "
                 "return cross-fitted links from `fit`.",
             )

@@ -1,89 +1,211 @@
-"""The LightningDataModule: each rank's share of each batch, built once where that pays."""
+"""The LightningDataModule, which serves the News-HIN of each part of a split."""
 
-import math
-from collections.abc import Iterable, Iterator
+import json
+from functools import cached_property
+from typing import Any, Self, cast
 
-import numpy as np
 import torch
 from lightning.pytorch import LightningDataModule
 
+from fakehin import console
 from fakehin.config import Config
-from fakehin.graph.batch import Batch, Targets
+from fakehin.config.layers import Settings
+from fakehin.data.arguments import ConfigSource, read_settings
+from fakehin.data.labels import Task
+from fakehin.data.loading import Data, load_data
+from fakehin.data.records import ARTICLE, Records
+from fakehin.data.splits import Split
+from fakehin.errors import UserError, listing
+from fakehin.evaluation.held_out import unused_rows
+from fakehin.featurizers.pipeline import Pipeline
+from fakehin.graph.batch import Targets
 from fakehin.graph.hin import LabelledGraph
-from fakehin.training.progress import Progress
-from fakehin.training.team import Seat
+from fakehin.inference import storage
+from fakehin.inference.checkpoint import Checkpoint
+from fakehin.inference.predictor import Articles, Predictor
+from fakehin.inference.trained_model import choose_device
+from fakehin.plugins import registry
+from fakehin.training.experiment import Experiment
+from fakehin.training.loaders import ShardLoader
 
-REUSED_FROM = 1024
-"""Batches this large keep their articles from epoch to epoch. Smaller ones are drawn afresh."""
-
-
-class Share:
-    """One rank's part of a batch. Opaque to Lightning, which would otherwise walk through its tensors.
-
-    `count` of its articles are this rank's to score.
-    """
-
-    def __init__(self, batch: Batch, targets: Targets, count: int, device: torch.device) -> None:
-        self.batch, self.targets, self.count = batch.to(device), targets.to(device), count
-
-
-class Batches:
-    """An epoch's batches. Given `progress`, they are shuffled and start from where it stands.
-
-    There is no `__len__`: Lightning would remember that of a resumed, shorter epoch.
-    """
-
-    def __init__(
-        self, part: LabelledGraph, config: Config, seat: Seat, progress: Progress | None = None
-    ) -> None:
-        self._part, self._seed, self._seat, self._progress = part, config.seed, seat, progress
-        size = config.train.batch_size or part.graph.batch_size()
-        self.count = math.ceil(len(part) / size)
-        self._reused = self.count == 1 or size >= REUSED_FROM
-        self._size = size
-        self._built: dict[int, Share] = {}
-
-    def __iter__(self) -> Iterator[Share]:
-        epoch, start = (self._progress.epoch, self._progress.batch) if self._progress else (0, 0)
-        self._order = self._shuffled(self.count, epoch).tolist()
-        rows = None
-        for index in self._order[start:]:
-            share = self._built.get(index)
-            if share is None:
-                rows = self._shuffled(len(self._part), 0 if self._reused else epoch) if rows is None else rows
-                share = self._build(np.sort(rows[index * self._size : (index + 1) * self._size]))
-                if self._reused:
-                    self._built[index] = share
-            yield share
-
-    def rows_in_step(self, position: int, accumulate: int) -> int:
-        """How many articles, on all ranks, share an optimizer step with this epoch's batch at `position`."""
-        first = position - position % accumulate
-        sizes = (len(self._part) - index * self._size for index in self._order[first : first + accumulate])
-        return sum(min(size, self._size) for size in sizes)
-
-    def _shuffled(self, count: int, epoch: int) -> np.ndarray:
-        if self._progress is None or count == 1:
-            return np.arange(count)
-        return np.random.default_rng([self._seed, epoch, count]).permutation(count)
-
-    def _build(self, rows: np.ndarray) -> Share:
-        graph, targets = self._part.graph, self._part.targets
-        own = rows[self._seat.rank :: self._seat.ranks]
-        if len(own) == len(graph):
-            return Share(graph.batch(), targets, len(own), self._seat.device)
-        taken = own if len(own) else rows[:1]  # a rank with no rows must still join in, with no weight
-        return Share(graph.batch(taken), targets.take(torch.from_numpy(taken)), len(own), self._seat.device)
+ONE_SHOT_SAMPLE = 256
+"""A model that is fitted in one shot takes one step, which only measures its loss on this many articles."""
 
 
 class NewsDataModule(LightningDataModule):
+    """Reads, splits and featurizes articles. It takes `fakehin.fit`'s data and settings.
+
+    The features are those that the trainer's `NewsClassifier` asks for, fitted on the training rows.
+    `predict` holds new articles for `Trainer.predict`, which otherwise gets the test rows.
+    """
+
+    experiment: Experiment
+    split: Split
+    config: Config
+    pipeline: Pipeline
+
     def __init__(
-        self, train: LabelledGraph, val: LabelledGraph | None, config: Config, seat: Seat, progress: Progress
+        self,
+        data: Any = None,
+        *,
+        predict: Articles | None = None,
+        config: ConfigSource = None,
+        **settings: Any,
     ) -> None:
         super().__init__()
-        self.train, self.val = train, val
-        self.train_batches = Batches(train, config, seat, progress)
-        self.val_batches: Iterable[Share] = [] if val is None else Batches(val, config, seat)
+        self.settings, self.new_articles = read_settings(config, data=data, **settings), predict
+        self.prepare_data_per_node = False  # the first rank featurizes, and sends the others its graphs
+        self._planned_for: Settings | None = None
+        self._planned_already = False
+        self._featurized: dict[str, tuple[Pipeline, dict[str, LabelledGraph]]] = {}
+        self._trained_elsewhere: Checkpoint | None = None
 
-    def train_dataloader(self) -> Batches:
-        return self.train_batches
+    @classmethod
+    def of(cls, experiment: Experiment, split: Split | None = None) -> Self:
+        """For data that has been read and split. The models must bring resolved configs."""
+        module = cls()
+        module.experiment, module.split, module._planned_already = experiment, split or experiment.split, True
+        return module
+
+    def prepare_data(self) -> None:
+        if not self.trainer or self.trainer.state.fn == "fit":
+            self.featurize(self._model_settings())
+
+    def setup(self, stage: str = "fit") -> None:
+        """Only `fit` fits featurizers. The other stages use those of the trained model."""
+        if self.trainer and stage != "fit":
+            return
+        if self.trainer and self.trainer.world_size > 1:
+            key, strategy = self._plan(self._model_settings()), self.trainer.strategy
+            if strategy.reduce_boolean_decision(key not in self._featurized, all=False):
+                self._featurized[key] = strategy.broadcast(self._featurized.get(key))  # type: ignore[assignment]
+        self.featurize(self._model_settings())
+
+    def featurize(self, model_settings: Settings) -> None:
+        """Fit what such a model reads on the training rows, unless an earlier model read the same."""
+        key = self._plan(model_settings)
+        if key not in self._featurized:
+            training = self.experiment.data.records.take(self.split.train)
+            pipeline = Pipeline(self.config).to(self._device())
+            with torch.random.fork_rng(devices=[]), console.progress("Featurizing"):
+                torch.default_generator.manual_seed(self.config.split.seed)
+                train = LabelledGraph(pipeline.fit(training), _targets(self.experiment.task, training))
+            if (spaces := pipeline.featurizers[ARTICLE]) and not any(space.dim for space in spaces):
+                raise UserError("The training texts give no features. Is the text column the right one?")
+            self._featurized[key] = pipeline, {"train": train}
+        (self.pipeline, self._graphs), self._trained_elsewhere = self._featurized[key], None
+        self.graph("val")
+
+    def graph(self, part: str) -> LabelledGraph | None:
+        """The graph of "train", "val" or "test", or None if that part has no rows."""
+        rows, task = getattr(self.split, part), self.experiment.task
+        if part not in self._graphs and len(rows):
+            records = self.experiment.data.records.take(rows)
+            if checkpoint := self._trained_elsewhere:
+                task = task if task.name == "binary" else checkpoint.task  # fake or real goes across scales
+                if part == "test" and self.experiment.differences(checkpoint):
+                    records = unused_rows(records, checkpoint.provenance.used_rows)
+            with console.progress("Featurizing"), torch.inference_mode(False):  # a graph outlives its stage
+                self._graphs[part] = LabelledGraph(self.pipeline.transform(records), _targets(task, records))
+        return self._graphs.get(part)
+
+    def check_continues(self, checkpoint: Checkpoint) -> None:
+        """Weights can be trained further only on the rows and the features that they began with."""
+        saved = checkpoint.members[-1]
+        states = Pipeline(Config.parse(saved["member"]["config"]), saved).state()
+        changed = self.experiment.differences(checkpoint) or [
+            f"the fitted {part.partition('/')[0]}"
+            for part, state in self.pipeline.state().items()
+            if not storage.same(state, states.get(part, {}))
+        ]
+        if changed:
+            raise UserError(
+                f"Training cannot carry on, since this has changed: {listing(dict.fromkeys(changed))}."
+            )
+
+    def train_dataloader(self) -> ShardLoader:
+        train, config = self._graphs["train"], self.config
+        if registry.load("model", str(config.model.name)).one_shot:
+            return ShardLoader(train, ONE_SHOT_SAMPLE, self.trainer, config.seed, most=ONE_SHOT_SAMPLE)
+        return ShardLoader(train, config.train.batch_size, self.trainer, config.seed)
+
+    def val_dataloader(self) -> ShardLoader | list[ShardLoader]:
+        return self._held_out("val")
+
+    def test_dataloader(self) -> ShardLoader | list[ShardLoader]:
+        return self._held_out("test")
+
+    def predict_dataloader(self) -> ShardLoader | list[ShardLoader]:
+        if self.new_articles is None:
+            return self._held_out("test")
+        predictor = Predictor(self._classifier.to_checkpoint(), "cpu")
+        trained = self._classifier.trained
+        graph = trained.pipeline.to(self._device()).transform(Records.join(predictor.read(self.new_articles)))
+        unknown = torch.full((len(graph),), -1)
+        return ShardLoader(
+            LabelledGraph(graph, Targets(unknown, unknown)), trained.config.train.batch_size, self.trainer
+        )
+
+    @cached_property
+    def data(self) -> Data:
+        return load_data(Config.layered(self.settings).data)
+
+    def _held_out(self, part: str) -> ShardLoader | list[ShardLoader]:
+        if self.trainer and self._classifier.trained.pipeline is not getattr(self, "pipeline", None):
+            trained, self._trained_elsewhere = self._classifier.trained, self._classifier.to_checkpoint()
+            self._plan(
+                {"model": "majority"} | ({} if self._planned_already else {"task": trained.config.task})
+            )
+            self.config, self.pipeline, self._graphs = trained.config, trained.pipeline.to(self._device()), {}
+        graph = self.graph(part)
+        return [] if graph is None else ShardLoader(graph, self.config.train.batch_size, self.trainer)
+
+    def _plan(self, model_settings: Settings) -> str:
+        """Resolve the config for a model. Gives all that decides its graphs."""
+        if self._planned_already:
+            self.config = Config.parse(model_settings)
+        else:
+            if model_settings != self._planned_for:
+                asked = Config.layered(self.settings, model_settings)
+                if asked.refit or asked.ensemble.folds or asked.ensemble.members:
+                    raise UserError(
+                        "A Trainer fits one model once. For an ensemble or a refit, use fakehin.fit."
+                    )
+                self.experiment, self._planned_for = Experiment.plan(asked, self.data), model_settings
+            self.config, self.split = self.experiment.config, self.experiment.split
+        return json.dumps(self.config.model_dump(mode="json", exclude={"data", "model", "train", "seed"}))
+
+    def _model_settings(self) -> Settings:
+        """With no trainer, the graphs are HGAT's unless the settings name a model."""
+        return self._classifier.settings if self.trainer else {"model": self.settings.get("model", "hgat")}
+
+    @property
+    def _classifier(self) -> Any:
+        assert self.trainer
+        return self.trainer.lightning_module
+
+    def _device(self) -> torch.device:
+        if self.trainer and not self._planned_already:
+            return self.trainer.strategy.root_device
+        return choose_device(self.config.train.accelerator)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return registry.with_plugins(vars(self))
+
+
+def load_graphs(
+    data: Any = None, *, config: ConfigSource = None, **settings: Any
+) -> tuple[LabelledGraph, LabelledGraph | None, LabelledGraph]:
+    """The training, validation and test graphs that `fakehin.fit` would give HGAT, from the same arguments.
+
+    Vocabularies are fitted on the training articles, and no graph holds another's articles.
+    """
+    module = NewsDataModule(data, config=config, **settings)
+    module.settings |= {"refit": False, "ensemble": {}}
+    module.setup()
+    return cast(Any, tuple(map(module.graph, ("train", "val", "test"))))
+
+
+def _targets(task: Task, records: Records) -> Targets:
+    labels = task.labels.codes(records.articles["label"])
+    return Targets(torch.tensor(task.class_of_label[labels]), torch.tensor(labels))

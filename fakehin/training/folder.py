@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,11 @@ import filelock
 import polars as pl
 
 from fakehin.errors import UserError
+from fakehin.evaluation.names import METRICS
 from fakehin.files import write_text
-from fakehin.inference.checkpoint import ModelState
+from fakehin.inference.checkpoint import Checkpoint
 
-BEST, LAST, CONFIG, METRICS, LOG = "best.ckpt", "last.ckpt", "config.yaml", "metrics.json", "history.csv"
+BEST, LAST, CONFIG, SCORES, LOG = "best.ckpt", "last.ckpt", "config.yaml", "metrics.json", "history.csv"
 
 
 @dataclass(frozen=True)
@@ -27,21 +28,24 @@ class RunFolder:
     def check_unused(self) -> None:
         if self.path.is_file():
             raise UserError(f"{self.path} is a file. --out takes a folder.")
-        if used := [name for name in (BEST, LAST, CONFIG, METRICS, LOG) if (self.path / name).exists()]:
+        if used := [name for name in (BEST, LAST, CONFIG, SCORES, LOG) if (self.path / name).exists()]:
             raise UserError(
                 f"{self.path} already holds a run ({used[0]}). Choose another --out, or add --resume."
             )
 
     def write_metrics(self, metrics: dict[str, Any]) -> None:
-        write_text(self.path / METRICS, json.dumps(metrics, indent=2) + "\n")
+        write_text(self.path / SCORES, json.dumps(metrics, indent=2) + "\n")
 
-    def write_log(self, members: list[ModelState]) -> None:
-        columns = {"member": int, "epoch": int, "train_loss": float, "val_loss": float, "val_accuracy": float}
+    def write_progress(self, checkpoint: Checkpoint) -> None:
+        """The config, and each epoch of each member so far."""
+        write_text(self.path / CONFIG, checkpoint.config.to_yaml())
         rows = [
             {"member": number, **figures}
-            for number, member in enumerate(members, start=1)
+            for number, member in enumerate(checkpoint.earlier + checkpoint.members, start=1)
             for figures in member["member"]["history"]
         ]
+        figures = ("train_loss", "val_loss", *(f"val_{name}" for name in METRICS))
+        columns = {"member": int, "epoch": int} | dict.fromkeys(figures, float)
         write_text(self.path / LOG, pl.DataFrame(rows, schema=columns).write_csv(float_precision=6))
 
 
@@ -66,7 +70,8 @@ def claim_folder(out: Path | None, label: str, resume: bool) -> Iterator[RunFold
             left_by_a_kill.unlink()
         yield folder
     finally:
-        Path(lock.lock_file).unlink(missing_ok=True)
+        with suppress(PermissionError):  # Windows removes no open file, and filelock does it there on release
+            Path(lock.lock_file).unlink(missing_ok=True)
         lock.release()
         if out is None and not any(folder.path.iterdir()):
             folder.path.rmdir()

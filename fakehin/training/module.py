@@ -1,128 +1,342 @@
 """The LightningModule, which trains any model."""
 
+import io
 import math
-from collections.abc import Sequence
-from typing import Any
+import multiprocessing
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
 
+import lightning
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 
-from fakehin.config import Config
-from fakehin.errors import RunError
+from fakehin import console
+from fakehin.config import Choice, TrainConfig
+from fakehin.data.arguments import ConfigSource, read_settings
+from fakehin.errors import Diverged, UserError, listing
+from fakehin.evaluation.calibration import fit_temperature
+from fakehin.graph.batch import Batch
+from fakehin.graph.hin import LabelledGraph
+from fakehin.inference import storage
+from fakehin.inference.checkpoint import Checkpoint
+from fakehin.inference.trained_model import TrainedModel
 from fakehin.models.base import Model
 from fakehin.models.ops import cross_entropy
-from fakehin.training.datamodule import NewsDataModule, Share
-from fakehin.training.progress import Progress
-from fakehin.training.team import Seat
+from fakehin.plugins import registry
+from fakehin.plugins.base import State
+from fakehin.training import optimizers, randomness
+from fakehin.training.datamodule import NewsDataModule
+from fakehin.training.loaders import Shard
+from fakehin.training.resolve import MEMBER_KEYS
+from fakehin.training.scores import HeldOutScores
+from fakehin.training.unused import UnusedParameters
+
+_FOR_THE_TRAINER = {"max_epochs", "patience", "monitor", "mode", "accumulate", "gradient_clip_val"}
+_FOR_THE_TRAINER |= {"precision", "accelerator", "devices", "logger"}
 
 
-def seed_torch(device: torch.device, *position: int) -> None:
-    """Seed from a position in training, so that a resumed run draws what an unbroken one would."""
-    seed = hash(position) % 2**32
-    if device.type == "cpu":
-        torch.default_generator.manual_seed(seed)  # spares the wait for every other backend
-    else:
-        torch.manual_seed(seed)
+class NewsClassifier(LightningModule):
+    """A model, by its name, a mapping of its name and options, or its class.
 
+    `settings` are keys of the config, or of its `train` section, such as `lr=0.005`.
+    `self.model` is built once a trainer has set up its `NewsDataModule`, or has loaded a checkpoint.
+    """
 
-class Classifier(LightningModule):
-    """Steps, validates, keeps the best weights in memory and stops early, all recorded in `progress`."""
+    model: Model
 
-    def __init__(
-        self, model: Model, config: Config, data: NewsDataModule, seat: Seat, progress: Progress
-    ) -> None:
+    def __init__(self, model: Any = None, *, config: ConfigSource = None, **settings: Any) -> None:
         super().__init__()
-        self.model, self.data, self.seat, self.progress = model, data, seat, progress
-        self.settings, self.seed = config.train, config.seed
-        # A batch may leave any parameter unused, so DDP must look for such. It warns if it finds none.
-        self.never_used = torch.nn.Parameter(torch.zeros(1))
+        if misplaced := sorted(settings.keys() & _FOR_THE_TRAINER):
+            raise UserError(
+                f"The Trainer or one of its callbacks decides {listing(misplaced)}. Set it there."
+            )
+        settings = {
+            f"train.{key}" if key in TrainConfig.model_fields else key: v for key, v in settings.items()
+        }
+        self.settings = read_settings(config, model=model, **settings)
+        if "PL_GLOBAL_SEED" in os.environ:  # from `seed_everything`
+            self.settings.setdefault("seed", int(os.environ["PL_GLOBAL_SEED"]) % 2**31)
+        self.val_scores, self.test_scores = HeldOutScores(), HeldOutScores()
+        self.val_logits: Tensor | None = None
+        self._trained: TrainedModel | None = None
+        self._source: NewsDataModule | Checkpoint | None = None
+        self._weights: Tensor | None = None
+        self._loss_sum, self._batches = 0.0, 0
+        self._stepped = self._handing_back = False
+
+    @property
+    def trained(self) -> TrainedModel:
+        """The model with its featurizers, its calibration and its history."""
+        if self._trained is None:
+            raise UserError("This NewsClassifier has not been trained. Fit it first, or give a ckpt_path.")
+        return self._trained
+
+    def forward(self, batch: Batch | Shard) -> Tensor:
+        """Logits, [articles, classes]."""
+        return self.trained.model(batch.batch if isinstance(batch, Shard) else batch)
+
+    # Setting up
+
+    def setup(self, stage: str) -> None:
+        if self.trainer.precision.endswith("-true") and self.trainer.precision != "32-true":
+            raise UserError("Weights and features stay in float32. For less, use bf16-mixed or 16-mixed.")
+        if stage == "fit":
+            data = self.trainer.datamodule  # type: ignore[attr-defined]
+            if not isinstance(data, NewsDataModule):
+                raise UserError("The model is built from its data, so pass `datamodule=NewsDataModule(...)`.")
+            self.build(data)
+
+    def build(self, data: NewsDataModule) -> None:
+        """Make the model for featurized data, and call its `fit` hook. A trained model is kept."""
+        train, config, task = data.graph("train"), data.config, data.experiment.task
+        assert train is not None
+        if self._trained is None:
+            with randomness.seeded(config.seed), console.progress(f"Fitting {config.model.name}"):
+                trained = TrainedModel.untrained(config, task, data.pipeline)
+                trained.model.fit(train, data.graph("val"))
+            chosen = Choice(name=config.model.name, **trained.model.options.model_dump(mode="json"))
+            self._adopt(replace(trained, config=config.model_copy(update={"model": chosen})))
+        elif self._source is not data or self.trained.pipeline is not data.pipeline:
+            data.check_continues(self.to_checkpoint())
+            self.trained.pipeline = data.pipeline
+        self._source, self._train_graph = data, train
+        self.model.train()
+        weights = optimizers.class_weights(config.train, task, train.targets.classes)
+        if weights is not None and (self.model.one_shot or type(self.model).loss is not Model.loss):
+            self.trained.class_weights, weights = weights.tolist(), None  # its loss is not ours to weigh
+        self._weights = weights
+
+    def _adopt(self, trained: TrainedModel) -> None:
+        self._trained, self.model, self.val_logits = trained, trained.model, None
+        if self.model.one_shot:  # Lightning saves nothing before a step, and a step needs a parameter
+            self.anchor = torch.nn.Parameter(torch.zeros(1))
+        self.save_hyperparameters(trained.config.model_dump(mode="json", include={*MEMBER_KEYS}))
 
     def configure_optimizers(self) -> Any:
-        settings, progress = self.settings, self.progress
-        groups = self.model.parameter_groups()
-        optimizer = torch.optim.Adam(groups, settings.lr, weight_decay=settings.weight_decay, fused=True)
-        if progress.optimizer:
-            optimizer.load_state_dict(progress.optimizer)
-            self.trainer.precision_plugin.load_state_dict(progress.precision)
-        if not settings.warmup_steps:
-            return optimizer
-        steps_per_epoch = math.ceil(self.data.train_batches.count / settings.accumulate)
-        taken = progress.epoch * steps_per_epoch + progress.batch // settings.accumulate
-        warmup = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: min(1, (taken + step + 1) / settings.warmup_steps)
+        if self.model.one_shot:
+            return torch.optim.SGD([self.anchor], lr=0.0)
+        return optimizers.configure(self.model.parameter_groups(), self.trained.config.train, self.trainer)
+
+    # Training
+
+    def on_train_start(self) -> None:
+        self._restore_random: Callable[[], None] = randomness.remember(self.device)
+        self._unused = UnusedParameters(self)
+
+    def training_step(self, shard: Shard, batch_idx: int) -> Tensor:
+        trainer = self.trainer
+        randomness.seed(
+            self.device, self.trained.config.seed, self.current_epoch, batch_idx, trainer.global_rank
         )
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": warmup, "interval": "step"}}
-
-    def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: torch.optim.Optimizer) -> None:
-        # As `optimizer.zero_grad()`, whose compiler and profiler hooks take 2% of an epoch of HGAT.
-        for group in optimizer.param_groups:
-            for parameter in group["params"]:
-                parameter.grad = None
-
-    def training_step(self, share: Share) -> Tensor:
-        progress = self.progress
-        seed_torch(self.seat.device, self.seed, progress.epoch, progress.batch, self.seat.rank)
-        loss = self.model.loss(share.batch, share.targets)
-        (total,) = self._summed_over_ranks(loss.item() * share.count)
-        progress.loss_sum += self._finite(total, "training")
+        loss = self._loss(shard)
+        self._record_loss(loss, len(shard.rows), batch_idx)
+        if trainer.world_size > 1:
+            loss = self._unused.touch(loss)
         # DDP and accumulation average over equal parts, so each part is weighed by its share of the rows.
-        accumulate = self.settings.accumulate
-        weight = (
-            share.count
-            * self.seat.ranks
-            * accumulate
-            / self.data.train_batches.rows_in_step(progress.batch, accumulate)
-        )
-        progress.batch += 1
+        accumulate = trainer.accumulate_grad_batches
+        rows = trainer.train_dataloader.rows_in_step(batch_idx, accumulate)  # type: ignore[union-attr]
+        weight = len(shard.rows) * trainer.world_size * accumulate / rows
         return loss if weight == 1 else loss * weight
 
+    def _loss(self, shard: Shard) -> Tensor:
+        if self.model.one_shot:
+            self.model.eval()
+            with torch.no_grad(), self._full_precision():
+                loss = cross_entropy(self(shard), shard.targets.classes)
+            return loss + 0 * self.anchor.sum()
+        self._stepped = True
+        if self._weights is None:
+            return self.model.loss(shard.batch, shard.targets)
+        return cross_entropy(self(shard), shard.targets.classes, self._weights)
+
+    def _record_loss(self, loss: Tensor, rows: int, batch_idx: int) -> None:
+        """The epoch's mean is kept here, as Lightning's would not outlast a stop in the middle."""
+        trainer, total = self.trainer, loss.detach()
+        summed = (
+            total.item() * rows
+            if trainer.world_size == 1
+            else trainer.strategy.reduce(total * rows, reduce_op="sum").item()
+        )
+        self._check_finite(summed, "training")
+        self._loss_sum, self._batches = summed + (self._loss_sum if batch_idx else 0), batch_idx + 1
+        if trainer.is_last_batch or trainer.global_step + 1 == trainer.max_steps:
+            self._log({"train_loss": self._epoch_loss()})
+
+    def _epoch_loss(self) -> float:
+        return self._loss_sum / self.trainer.train_dataloader.rows_in_step(0, self._batches or 1)  # type: ignore[union-attr]
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.trainer.world_size > 1:
+            self._unused.drop_gradients(self.trainer.strategy)
+
     def on_train_epoch_end(self) -> None:
-        # Validating here spares the set-up of Lightning's own loop, which costs more than HGAT's pass.
-        progress, val = self.progress, self.data.val
-        loss, right = self._summed_over_ranks(*self.validate())
-        figures = {"epoch": progress.epoch + 1, "train_loss": progress.loss_sum / len(self.data.train)}
-        score = -math.inf  # with nothing to validate on, the latest weights are the best
-        if val is not None:
-            figures["val_loss"] = self._finite(loss / len(val), "validation")
-            figures["val_accuracy"] = right / len(val)
-            score = figures["val_loss"] if self.settings.monitor == "loss" else -figures["val_accuracy"]
-        progress.history.append(figures)
-        progress.epoch, progress.batch, progress.loss_sum = progress.epoch + 1, 0, 0.0
-        if score < progress.best_score or val is None:
-            progress.best_epoch, progress.best_score = progress.epoch, score
-            progress.best_weights = self.model.state()
-        self.trainer.should_stop = progress.finished(self.settings)
+        if self.model.one_shot:
+            self.trainer.should_stop = True
+            return
+        self.trained.best_epoch = self.current_epoch + 1
+        figures = {"epoch": self.current_epoch + 1, "train_loss": self._epoch_loss()}
+        self.trained.history.append(figures | self.val_scores.take_latest())
 
-    @torch.no_grad()
-    def validate(self) -> tuple[float, float]:
-        """Freeze the model, and give the summed loss and the right answers on this rank's validation rows."""
-        self.model.eval()
-        self.model.freeze(self.data.train)
-        loss = right = 0.0
-        for share in self.data.val_batches:
-            if share.count:
-                with self.trainer.precision_plugin.forward_context():
-                    logits = self.model(share.batch)
-                loss += cross_entropy(logits, share.targets.classes).item() * share.count
-                right += (logits.T.max(0).indices == share.targets.classes).sum().item()
-        self.model.train()
-        return loss, right
+    def on_train_end(self) -> None:
+        self._freeze()
+        self._restore_random()
+        del self._restore_random
+        self.calibrate()
 
-    def _summed_over_ranks(self, *values: float) -> Sequence[float]:
-        if self.seat.ranks == 1:
-            return values
-        sums = torch.tensor(values, dtype=torch.float64)
-        torch.distributed.all_reduce(sums)
-        return sums.tolist()
+    def load_weights(self, weights: State, epoch: int) -> None:
+        """Go back to the weights of an earlier epoch."""
+        self.model.load_state(weights)
+        self.trained.best_epoch, self.val_logits, self._stepped = epoch, None, False
 
-    def _finite(self, loss: float, part: str) -> float:
-        if not math.isfinite(loss):
-            raise Diverged(
-                f"The {part} loss became {loss} in epoch {self.progress.epoch + 1}. Lower train.lr."
+    def calibrate(self) -> None:
+        """Fit the temperature on the validation rows."""
+        if self.val_logits is None and (val := self._val_graph()):
+            self.val_logits = self.trained.logits(val.graph)
+        self._calibrate()
+
+    # Scoring
+
+    def on_validation_start(self) -> None:
+        self._freeze()
+
+    def validation_step(self, shard: Shard, batch_idx: int) -> None:
+        self.val_scores.update(self._logits(shard), shard)
+
+    def on_validation_epoch_end(self) -> None:
+        logits, classes = self.val_scores.gather()
+        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            val = self._val_graph()
+            self.val_logits = logits if val and len(val) == len(logits) else None
+            if self.trained.class_weights:  # they apply to calibrated probabilities
+                self._calibrate()
+        scores = self.val_scores.score("val", logits, classes, self.trained, self._weights)
+        self._check_finite(scores["val_loss"], "validation")
+        self._log(scores)
+
+    def test_step(self, shard: Shard, batch_idx: int) -> None:
+        self.test_scores.update(self._logits(shard), shard)
+
+    def on_test_epoch_end(self) -> None:
+        self._log(self.test_scores.score("test", *self.test_scores.gather(), self.trained))
+
+    def predict_step(self, shard: Shard, batch_idx: int) -> Tensor:
+        """Calibrated probabilities, [articles, classes]."""
+        return torch.from_numpy(self.trained.probabilities(self._logits(shard).cpu()))
+
+    def _logits(self, shard: Shard) -> Tensor:
+        with self._full_precision():
+            return self(shard)[: len(shard.rows)].float()
+
+    def _full_precision(self) -> Any:
+        """Mixed precision is for what was trained in it."""
+        return torch.autocast(self.device.type, enabled=False) if self.model.one_shot else nullcontext()
+
+    def _log(self, scores: dict[str, float]) -> None:
+        """Every rank has the same figures, so syncing only tells Lightning as much."""
+        for name, value in scores.items():
+            shown = name.endswith(("loss", "accuracy"))
+            self.log(
+                name,
+                value,
+                shown,
+                on_step=False,
+                on_epoch=True,
+                batch_size=1,
+                sync_dist=self.trainer.world_size > 1,
             )
-        return loss
 
+    def _check_finite(self, loss: float, part: str) -> None:
+        if not (math.isfinite(loss) or self.model.one_shot or self.trainer.state.fn != "fit"):
+            raise Diverged(
+                f"The {part} loss became {loss} in epoch {self.current_epoch + 1}. Lower train.lr."
+            )
 
-class Diverged(RunError):
-    """The loss is no longer a number."""
+    def _freeze(self) -> None:
+        if self._stepped:
+            training, self._stepped = self.model.training, False
+            with torch.no_grad():
+                (self.model.eval() if training else self.model).freeze(self._train_graph)
+            if training:
+                self.model.train()
+
+    def _calibrate(self) -> None:
+        if self.val_logits is not None and (val := self._val_graph()):
+            self.trained.temperature = fit_temperature(self.val_logits, val.targets.classes)
+
+    def _val_graph(self) -> LabelledGraph | None:
+        return self._source.graph("val") if isinstance(self._source, NewsDataModule) else None
+
+    # Checkpoints
+
+    def to_checkpoint(self, state_dict: dict[str, Any] | None = None) -> Checkpoint:
+        """All that `fakehin.load` needs, with the weights of `state_dict` if it is given."""
+        self._calibrate()
+        weights = self.trained.model.state()
+        if state_dict:  # the file then holds each tensor once
+            weights |= {name: state_dict[key] for name in weights if (key := f"model.{name}") in state_dict}
+        members, source = [self.trained.state(weights)], self._source
+        assert source is not None
+        if isinstance(source, Checkpoint):
+            return replace(source, members=members)
+        return source.experiment.checkpoint(members, refitted=not len(source.split.test))
+
+    def state_dict(self, *arguments: Any, **named: Any) -> Any:
+        self._freeze()
+        weights = super().state_dict(*arguments, **named)
+        return weights | self.to_checkpoint(weights).to_dict() if self._handing_back else weights
+
+    def load_state_dict(self, state_dict: Any, *arguments: Any, **named: Any) -> Any:
+        if "members" in state_dict:
+            self.restore(Checkpoint.from_dict(state_dict))
+        return super().load_state_dict(state_dict, *arguments, **named)
+
+    def on_fit_end(self) -> None:
+        # Of a process that it has spawned, Lightning takes back nothing but the `state_dict`.
+        trainer = self.trainer
+        spawned = trainer.world_size > 1 and multiprocessing.parent_process() is not None
+        self._handing_back = spawned and trainer.local_rank == 0
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["epoch_loss"] = self._loss_sum
+        if self.trainer.is_global_zero and "members" not in checkpoint:
+            checkpoint.update(self.to_checkpoint(checkpoint["state_dict"]).to_dict())
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        saved = Checkpoint.from_dict(checkpoint)
+        if isinstance(self._source, NewsDataModule) and self.trainer.state.fn == "fit":
+            self._source.check_continues(saved)
+            self.model.load_state(saved.members[-1]["model"])
+            self.trained.history = saved.members[-1]["member"]["history"]
+            self.trained.best_epoch = len(self.trained.history)
+            self._loss_sum = checkpoint.get("epoch_loss", 0.0)
+        elif len(saved.members) > 1:
+            raise UserError("A NewsClassifier is one model, and this is an ensemble. Use fakehin.load.")
+        else:
+            self.restore(saved)
+        checkpoint["state_dict"] = self.state_dict() | checkpoint.get("state_dict", {})
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Become the checkpoint's last member."""
+        trained = TrainedModel.from_state(checkpoint.members[-1], checkpoint.task)
+        self.settings = trained.config.model_dump(mode="json", include={*MEMBER_KEYS, "task"})
+        self._source = checkpoint
+        self._adopt(trained)
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *arguments: Any, **named: Any) -> Self:
+        """Lightning's, for a checkpoint of any release. It runs and imports nothing that the file names."""
+        contents = storage.read(Path(checkpoint_path))
+        settings = {k: v for k, v in contents.get("hyper_parameters", {}).items() if k != "_instantiator"}
+        contents |= {"hyper_parameters": settings, "pytorch-lightning_version": lightning.__version__}
+        contents.pop("hparams_name", None)
+        torch.save({"state_dict": {}} | contents, safe := io.BytesIO())
+        safe.seek(0)
+        return super().load_from_checkpoint(safe, *arguments, **named)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return registry.with_plugins(super().__getstate__())

@@ -1,7 +1,6 @@
 """A table as a Python program holds it: a data frame, dicts or plain texts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -12,11 +11,11 @@ from fakehin.errors import UserError
 _MISSING = ("None", "nan", "NaT", "<NA>")
 
 
-@dataclass(frozen=True, eq=False)
 class InMemory:
     """A caller's table, which travels among the settings in place of a path and is never stored."""
 
-    frame: pl.DataFrame
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
 
 
 def frame_of(table: Any) -> pl.DataFrame:

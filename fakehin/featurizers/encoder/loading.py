@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from fakehin.console import without_logs
 from fakehin.errors import UserError, listing, require
-from fakehin.featurizers.encoder.source import without_logs
 
 Files = Mapping[str, np.ndarray]
 """The bytes of a config's and a tokenizer's files, by name."""

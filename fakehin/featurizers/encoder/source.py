@@ -1,10 +1,6 @@
 """Where an encoder's files are, and which version of them they are."""
 
 import hashlib
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -47,24 +43,12 @@ class EncoderSource:
         )
 
 
-@contextmanager
-def without_logs(library: str) -> Iterator[None]:
-    logger = logging.getLogger(library)
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logger.setLevel(level)
-
-
 @cache
 def _download(name: str, revision: str | None) -> Path:
     """The folder, named after its commit, that holds a model's files. Python files are never fetched."""
     hub = require("huggingface_hub", "transformers")
     no_bars = require("huggingface_hub.utils", "transformers").disable_progress_bars
-    with without_logs("huggingface_hub"), no_bars(), console.progress(f"Fetching {name}"):
+    with console.without_logs("huggingface_hub"), no_bars(), console.progress(f"Fetching {name}"):
         try:
             for weights in WEIGHTS:
                 patterns = [*DESCRIPTIONS, weights]

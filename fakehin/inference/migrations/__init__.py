@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from fakehin.inference.fingerprint import ARTICLES
+
 
 def migrate(contents: dict[str, Any]) -> None:
     """Change a file's unpacked contents in place."""
     if contents["format_version"] == 1:
         contents["archive"] = contents.pop("casebook")
+        contents["earlier"] = (contents["resume"] or {}).get("earlier", [])
+        contents["about"]["fingerprint"] = {ARTICLES: contents["about"]["fingerprint"]}

@@ -13,7 +13,7 @@ class Majority(Model):
     """Always the commonest training class: the score to beat."""
 
     featurized = "none"
-    one_shot = True
+    one_shot = cpu_only = True
 
     def __init__(self, schema: Schema, options: Any = None) -> None:
         super().__init__(schema, options)

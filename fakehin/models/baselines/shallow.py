@@ -30,7 +30,7 @@ class Shallow(Model):
 
     accepts = ("sparse", "dense")
     featurized: ClassVar[Literal["all", "articles", "none"]] = "articles"
-    one_shot = True
+    one_shot = cpu_only = True
     usual_c: ClassVar[float] = 0.3
     """Where the search for C starts."""
 

@@ -35,7 +35,7 @@ class HGATPlus(Model):
     """The one to pick: text, nodes and similar past claims, each trusted as far as the data bears out."""
 
     accepts = ("sparse", "dense")
-    one_shot = True
+    one_shot = cpu_only = True
     takes_extras = True
     without_texts = {"precedents": 0}
     defaults = {"featurizer": [{"name": "tfidf", "max_terms": 100_000, "sublinear": True}, "phrases"]}

@@ -1,4 +1,7 @@
-"""What each score is called, in the terminal and on the page."""
+"""The scores' keys, and what the terminal, the tables and the report call them."""
+
+METRICS = ("accuracy", "precision", "recall", "f1")
+"""The scores of verdicts. They are logged in training, and compared in benchmarks."""
 
 NAMES = {
     "accuracy": "accuracy",
