@@ -4,11 +4,12 @@ Polars parses the blocks that are well formed. It cannot say where a block is no
 the `csv` module row by row, which either reads them as they were meant or names the row at fault.
 """
 
-import csv
+import importlib.util
 import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from types import ModuleType
 from typing import TextIO
 
 import polars as pl
@@ -22,8 +23,21 @@ _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"  # in a file of one column, a comma is part of the text
 
 
+def _own_csv() -> ModuleType:
+    """A second instance of `csv`'s parser, whose limit on a cell's size is not the whole process's."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec is not None
+    assert spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2**31 - 1)
+    return module
+
+
+csv = _own_csv()
+
+
 def read_delimited(source: str, stream: TextIO, expected: Sequence[str]) -> Iterator[Sheet]:
-    csv.field_size_limit(2**31 - 1)
     sample = stream.read(100_000) + stream.readline()
     if "\0" in sample.partition("\n")[0]:
         raise UserError(f"{source} is not a table of text. Save it as CSV in UTF-8, or as xlsx.")
