@@ -151,7 +151,7 @@ def test_a_large_casebook_keeps_the_newest_cases_and_counts_every_row(tmp_path, 
 def test_texts_can_be_kept_out_of_a_checkpoint(tmp_path):
     fitted = fit(tmp_path, keep_texts=False)
     for name in ("best.ckpt", "last.ckpt"):
-        tables = storage.unpack(storage.read(fitted.folder / name)["casebook"]).values()
+        tables = storage.unpack(storage.read(fitted.folder / name)["archive"]).values()
         held = "".join(str(pl.read_parquet(table.tobytes()).rows()) for table in tables)
         held += (fitted.folder / name).read_bytes().decode("latin-1")
         assert RISKY in held
@@ -249,12 +249,12 @@ def test_a_file_with_no_rows(fitted, tmp_path, cli):
 def test_ranking_and_explaining_import_nothing_that_trains(fitted):
     script = (
         "import sys, fakehin; model = fakehin.load(sys.argv[1]); claim = [{'text': 'rents fell overnight'}]\n"
-        "model.predict(claim); print(set(vars(model.checkpoint.provenance.archive)))\n"
+        "model.predict(claim); print(*vars(model.checkpoint.provenance.archive))\n"
         "model.predict(claim, rank=True); list(model.explain(claim))\n"
         "print({'lightning', 'sklearn', 'torchmetrics'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script, fitted.checkpoint], capture_output=True, text=True)
-    assert done.stdout.split() == ["{'tables'}", "set()"]
+    assert done.stdout.split() == ["tables", "text_version", "set()"]
 
 
 def test_the_docs_recipe_retrains_on_a_new_week(tmp_path, monkeypatch, cli):

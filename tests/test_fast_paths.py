@@ -12,7 +12,6 @@ from fakehin.data.records import link_table
 from fakehin.featurizers.tfidf import Tfidf
 from fakehin.graph.index import NodeIndex
 from fakehin.plugins import registry
-from fakehin.text import terms
 
 CELLS = [
     "",
@@ -50,9 +49,7 @@ def test_a_text_has_the_same_features_alone_as_among_many(options):
     tfidf = Tfidf(Tfidf.Options(max_terms=None, **options))
     tfidf.fit(texts[::2])
     together = tfidf.transform(texts)
-    plain = [row for row, text in enumerate(texts) if terms.few_and_plain([text])]
-    assert 250 < len(plain) < len(texts)
-    for rows in np.array_split(plain, 30):
+    for rows in np.array_split(range(len(texts)), 30):
         assert abs(tfidf.transform([texts[row] for row in rows]) - together[rows]).max() < 1e-6
 
 

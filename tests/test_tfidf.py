@@ -8,7 +8,22 @@ from fakehin.featurizers.identity import Identity
 from fakehin.featurizers.tfidf import Tfidf
 from fakehin.text import terms
 
-PIECES = ["Tax", "tax", "año", "ÉL", "a", "I", "x_1", "2016", "don't", "$5,000", "—", "新闻", "\n", "cuts."]
+PIECES = [
+    "Tax",
+    "tax",
+    "año",
+    "ÉL",
+    "a",
+    "I",
+    "x_1",
+    "2016",
+    "don't",
+    "$5,000",
+    "—",
+    "новости",
+    "\n",
+    "cuts.",
+]
 
 
 def random_texts(seed, count):

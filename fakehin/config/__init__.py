@@ -106,6 +106,8 @@ class Config(Options):
     refit: bool = False
     keep_texts: bool = True
     """Whether the checkpoint keeps training texts, to show as past verdicts."""
+    text_version: Literal[1, 2] = 2
+    """How texts are cut into tokens and names are matched. 1 is for models that release 0.1.0 trained."""
     seed: Seed = 0
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from fakehin.text.normal_forms import name_key, text_key
+from fakehin.text.normal_forms import name_key_v1, text_key
 
 ARTICLE = "article"
 ARTICLE_COLUMNS = pl.Schema(
@@ -139,13 +139,14 @@ class Records:
         """A number by which to know each article again: from its text or, if it has none, from its nodes.
 
         Nothing else counts, since another file may lack a column, and a label or a tag may be corrected.
+        Checkpoints store these numbers, so the keys that they are made from never change.
         """
         texts = self.articles.select(text_key(pl.col("text"))).to_series()
         digests, empty = _digests(texts), (texts == "").to_numpy()
         for links in self.links.values():
             links = links.filter(empty[links["row"].to_numpy()])
             names = links["name"].unique()
-            of_name = _digests(names.to_frame().select(name_key(pl.col("name"))).to_series())
+            of_name = _digests(names.to_frame().select(name_key_v1(pl.col("name"))).to_series())
             codes = links["name"].cast(pl.Enum(names)).to_physical().to_numpy()
             np.add.at(digests, links["row"].to_numpy(), of_name[codes])
         return digests

@@ -11,6 +11,7 @@ from fakehin.graph.batch import Features
 from fakehin.graph.hin import Matrix
 from fakehin.graph.schema import FeatureKind
 from fakehin.plugins.base import Plugin
+from fakehin.text.tokens import TOKENIZER
 
 
 class Projection(nn.Module):
@@ -34,6 +35,8 @@ class Featurizer(Plugin):
     reads: Literal["texts", "keys"] = "texts"
     device = torch.device("cpu")
     """Where `fit` and `transform` may compute."""
+    tokenizer = TOKENIZER
+    """How to fold and cut texts. A stored model is given the one that it was trained with."""
     dim: int
     """The number of features, or of distinct tokens. Known after `fit` or `load_state`."""
 

@@ -1,6 +1,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,10 @@ from fakehin.errors import UserError, require
 from fakehin.featurizers.base import Featurizer
 from fakehin.plugins import base
 from fakehin.text import terms
+from fakehin.text.tokens import UNSPACED, find
 
 Entries = dict[str, list[int]]
 """The categories of each word, or of each stem, which ends with `*`."""
-
-_WORD = r"\w+(?:'\w+)*"
 
 
 class Lexicon(Featurizer):
@@ -44,7 +44,8 @@ class Lexicon(Featurizer):
         return self.shares(texts) @ scipy.sparse.diags_array(self.scales)
 
     def shares(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        return scipy.sparse.vstack([self._shares(chunk) for chunk in terms.chunks(texts)], format="csr")
+        chunks = terms.chunks(texts, self.tokenizer)
+        return scipy.sparse.vstack([self._shares(chunk) for chunk in chunks], format="csr")
 
     def state(self) -> base.State:
         return {name: getattr(self, name) for name in ("source", "categories", "entries", "scales")}
@@ -55,18 +56,33 @@ class Lexicon(Featurizer):
         self.dim = len(self.categories)
 
     def _shares(self, texts: pl.Series) -> scipy.sparse.csr_array:
-        counts, words = terms.count_words(texts.str.replace_all("\u2019", "'"), (1, 1), pattern=_WORD)
-        found = [(row, column) for row, word in enumerate(words.categories) for column in self._look_up(word)]
+        counts, words = terms.tally([find(texts.str.replace_all("\u2019", "'"), self._pattern)], len(texts))
+        found = [(row, column) for row, word in enumerate(words.terms) for column in self._look_up(word)]
         places = np.array(found, dtype=np.int32).reshape(-1, 2).T
         categories = scipy.sparse.csr_array((np.ones(len(found)), places), (counts.shape[1], self.dim))
         return scipy.sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1)) @ counts @ categories
 
+    @cached_property
+    def _folded(self) -> Entries:
+        words = self.tokenizer.fold(pl.Series(list(self.entries), dtype=pl.String))
+        return dict(zip(words, self.entries.values(), strict=True))
+
+    @cached_property
+    def _pattern(self) -> str:
+        """Where there are no spaces, the longest entry that fits is taken as the next word."""
+        if self.tokenizer.character is None:
+            return self.tokenizer.with_apostrophes
+        words = pl.Series(list(self._folded), dtype=pl.String).str.strip_suffix("*")
+        unspaced = words.filter(words.str.contains(f"^{UNSPACED}"))
+        longest_first = map(pl.escape_regex, sorted(unspaced, key=len, reverse=True))
+        return "|".join([*longest_first, self.tokenizer.with_apostrophes])
+
     def _look_up(self, word: str) -> list[int]:
         """As in LIWC, a word's own entry comes before a stem's, and a longer stem before a shorter."""
-        if word in self.entries:
-            return self.entries[word]
+        if word in self._folded:
+            return self._folded[word]
         stems = (f"{word[:end]}*" for end in range(min(len(word), 50), 0, -1))
-        return next((self.entries[stem] for stem in stems if stem in self.entries), [])
+        return next((self._folded[stem] for stem in stems if stem in self._folded), [])
 
 
 def read_dictionary(path: Path) -> tuple[list[str], Entries]:

@@ -20,18 +20,21 @@ from fakehin.graph.schema import Schema
 from fakehin.nodes.base import NodeType
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
+from fakehin.text.normal_forms import NAME_KEYS
+from fakehin.text.tokens import TOKENIZERS, Tokenizer
 
 
 class Pipeline:
     """The node types and featurizers that a resolved config names, and what they have learned."""
 
     def __init__(self, config: Config) -> None:
+        tokenizer, self.name_key = TOKENIZERS[config.text_version], NAME_KEYS[config.text_version]
         self.node_types: dict[str, NodeType] = {}
-        self.featurizers = {ARTICLE: _create_featurizers(config.featurizer)}
+        self.featurizers = {ARTICLE: _create_featurizers(config.featurizer, tokenizer)}
         for name, choice in config.nodes.items():
             if choice is not None:
                 self.node_types[name] = registry.create("node_type", choice, name)
-                self.featurizers[name] = _create_featurizers(choice.featurizer)
+                self.featurizers[name] = _create_featurizers(choice.featurizer, tokenizer)
         self.indexes: dict[str, NodeIndex] = {}
         self.training_articles = 0
 
@@ -42,7 +45,7 @@ class Pipeline:
         for name, node_type in self.node_types.items():
             cross_fitted = node_type.fit(labelled)
             links[name] = node_type.links(blind) if cross_fitted is None else cross_fitted
-            self.indexes[name] = NodeIndex.fit(links[name])
+            self.indexes[name] = NodeIndex.fit(links[name], self.name_key)
         self.training_articles = len(records)
         return self._featurize(self._connect(records, links, np.arange(len(records))), fit=True)
 
@@ -73,7 +76,9 @@ class Pipeline:
 
     def load_state(self, states: Mapping[str, State]) -> None:
         self.training_articles = states["graph"]["articles"]
-        self.indexes = {name: NodeIndex(**states[f"index/{name}"]) for name in self.node_types}
+        self.indexes = {
+            name: NodeIndex(**states[f"index/{name}"], name_key=self.name_key) for name in self.node_types
+        }
         for name, part in self._plugins():
             part.load_state(states[name])
 
@@ -101,8 +106,11 @@ class Pipeline:
         return replace(graph, nodes=nodes)
 
 
-def _create_featurizers(choices: Sequence[Choice] | None) -> list[Featurizer]:
-    return [registry.create("featurizer", choice) for choice in choices or ()]
+def _create_featurizers(choices: Sequence[Choice] | None, tokenizer: Tokenizer) -> list[Featurizer]:
+    featurizers = [registry.create("featurizer", choice) for choice in choices or ()]
+    for featurizer in featurizers:
+        featurizer.tokenizer = tokenizer
+    return featurizers
 
 
 def _blind(records: Records) -> Records:

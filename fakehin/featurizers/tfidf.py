@@ -9,10 +9,11 @@ import scipy.sparse
 from fakehin.featurizers.base import Featurizer
 from fakehin.plugins import base
 from fakehin.text import terms
+from fakehin.text.vocabulary import Vocabulary
 
 
 class Tfidf(Featurizer):
-    """TF-IDF of words or character n-grams, with the values that scikit-learn's vectorizer gives."""
+    """TF-IDF of words or character n-grams, weighted as by scikit-learn's vectorizer."""
 
     kind = "sparse"
 
@@ -36,35 +37,33 @@ class Tfidf(Featurizer):
 
     def fit(self, texts: Sequence[str]) -> None:
         tallies = []
-        for chunk in terms.chunks(texts):
+        for chunk in terms.chunks(texts, self.tokenizer):
             counts, found = self._count(chunk, None)
             uses = counts.sum(axis=0, dtype=np.int64)
             in_texts = np.bincount(counts.indices, minlength=counts.shape[1])
-            tallies.append(pl.DataFrame({"term": found.categories, "uses": uses, "texts": in_texts}))
+            tallies.append(pl.DataFrame({"term": found.terms, "uses": uses, "texts": in_texts}))
         total = pl.concat(tallies).group_by("term").sum().filter(pl.col("texts") >= self.options.min_texts)
         kept = total.sort("uses", "term", descending=[True, False])[: self.options.max_terms].sort("term")
         idf = np.log((1 + len(texts)) / (1 + kept["texts"].to_numpy())) + 1
         self.load_state({"terms": kept["term"].to_list(), "idf": idf.astype(np.float32)})
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        parts = [self._weigh(self._count(chunk, self.vocabulary)[0]) for chunk in terms.chunks(texts)]
+        chunks = terms.chunks(texts, self.tokenizer)
+        parts = [self._weigh(self._count(chunk, self.vocabulary)[0]) for chunk in chunks]
         return parts[0] if len(parts) == 1 else scipy.sparse.vstack(parts, format="csr")
 
     def state(self) -> base.State:
-        return {"terms": self.vocabulary.categories.to_list(), "idf": self.idf}
+        return {"terms": self.vocabulary.terms.to_list(), "idf": self.idf}
 
     def load_state(self, state: base.State) -> None:
-        self.vocabulary = pl.Enum(pl.Series(state["terms"], dtype=pl.String))
-        self._columns: dict[str, int] = {}
+        self.vocabulary = Vocabulary(state["terms"])
         self.idf = state["idf"]
         self.dim = len(self.idf)
 
-    def _count(self, texts: pl.Series, vocabulary: pl.Enum | None) -> tuple[scipy.sparse.csr_array, pl.Enum]:
-        if vocabulary is not None and self.options.unit == "word" and terms.few_and_plain(texts):
-            self._columns = self._columns or {term: at for at, term in enumerate(vocabulary.categories)}
-            return terms.count_few_words(texts, self.options.ngrams, self._columns), vocabulary
-        count = terms.count_words if self.options.unit == "word" else terms.count_characters
-        return count(texts, self.options.ngrams, vocabulary)
+    def _count(self, texts: pl.Series, vocabulary: Vocabulary | None) -> terms.Counts:
+        if self.options.unit == "char":
+            return terms.count_characters(texts, self.options.ngrams, vocabulary)
+        return terms.count_words(texts, self.options.ngrams, vocabulary, tokenizer=self.tokenizer)
 
     def _weigh(self, counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
         frequencies = 1 + np.log(counts.data) if self.options.sublinear else counts.data

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,8 @@ from fakehin.featurizers.base import Featurizer, Projection
 from fakehin.graph.hin import PADDING
 from fakehin.plugins import base
 from fakehin.text import terms
+from fakehin.text.tokens import Tokens, find
+from fakehin.text.vocabulary import UNKNOWN, Vocabulary
 
 
 class MeanEmbedding(Projection):
@@ -35,37 +37,35 @@ class Words(Featurizer):
         """Keep this many words from the start of each text."""
 
     def fit(self, texts: Sequence[str]) -> None:
-        tallies = [_split(chunk)[1].value_counts(name="uses") for chunk in terms.chunks(texts)]
+        tallies = [words.value_counts(name="uses") for _, (_, words) in self._split(texts)]
         total = pl.concat(tallies).group_by("text").sum().filter(pl.col("uses") >= self.options.min_count)
         kept = total.sort("uses", "text", descending=[True, False])[: self.options.max_terms]
         self.load_state({"terms": kept["text"].to_list()})
 
     def transform(self, texts: Sequence[str]) -> np.ndarray:
-        tokens = np.concatenate([self._encode(chunk) for chunk in terms.chunks(texts)])
+        tokens = np.concatenate([self._encode(*chunk) for chunk in self._split(texts)])
         return tokens[:, : (tokens != PADDING).sum(axis=1).max(initial=1)].copy()
 
     def projection(self, width: int) -> nn.Module:
         return MeanEmbedding(self.dim, width)
 
     def state(self) -> base.State:
-        return {"terms": self.vocabulary.categories.to_list()}
+        return {"terms": self.vocabulary.terms.to_list()}
 
     def load_state(self, state: base.State) -> None:
-        self.vocabulary = pl.Enum(pl.Series(state["terms"], dtype=pl.String))
+        self.vocabulary = Vocabulary(state["terms"])
         self.dim = len(state["terms"])
 
-    def _encode(self, texts: pl.Series) -> np.ndarray:
-        rows, words = _split(texts)
-        codes = words.cast(self.vocabulary, strict=False).to_physical()
-        rows, ids = rows[codes.is_not_null().to_numpy()], codes.drop_nulls().to_numpy()
+    def _split(self, texts: Sequence[str]) -> Iterator[tuple[int, Tokens]]:
+        """The number of texts in each chunk, and their words."""
+        for chunk in terms.chunks(texts, self.tokenizer):
+            yield len(chunk), find(chunk, self.tokenizer.words)
+
+    def _encode(self, height: int, words: Tokens) -> np.ndarray:
+        ids = self.vocabulary.numbers(words.tokens)
+        rows, ids = words.rows[ids != UNKNOWN], ids[ids != UNKNOWN]
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)
         early = places < self.options.max_tokens
-        tokens = np.full((len(texts), self.options.max_tokens), PADDING, dtype=np.int32)
+        tokens = np.full((height, self.options.max_tokens), PADDING, dtype=np.int32)
         tokens[rows[early], places[early]] = ids[early]
         return tokens
-
-
-def _split(texts: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """Each word's text, and the words."""
-    found = texts.str.extract_all(r"\w+")
-    return np.repeat(np.arange(len(texts)), found.list.len().to_numpy()), found.explode(empty_as_null=False)

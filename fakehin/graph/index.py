@@ -9,9 +9,8 @@ import scipy.sparse
 
 from fakehin.graph.hin import Nodes
 from fakehin.plugins.base import State
-from fakehin.text.normal_forms import name_key
+from fakehin.text.normal_forms import NameKey, name_key
 
-_KEY = name_key(pl.col("name"))
 _FEW_LINKS = 100
 
 
@@ -22,15 +21,18 @@ class NodeIndex:
     keys: list[str]
     names: list[str]
     profiles: list[str]
+    name_key: NameKey = name_key
 
     @classmethod
-    def fit(cls, links: pl.DataFrame) -> "NodeIndex":
+    def fit(cls, links: pl.DataFrame, name_key: NameKey = name_key) -> "NodeIndex":
         """A node that rows describe in several ways takes the commonest description."""
-        spellings = links.group_by("name", "profile").len().with_columns(key=_KEY).filter(pl.col("key") != "")
-        nodes = spellings.sort(
-            "key", pl.col("profile") == "", -pl.col("len").cast(pl.Int64), "profile", "name"
-        ).unique("key", keep="first", maintain_order=True)
-        return cls(nodes["key"].to_list(), nodes["name"].to_list(), nodes["profile"].to_list())
+        spellings = links.group_by("name", "profile").len().with_columns(key=name_key(pl.col("name")))
+        nodes = (
+            spellings.filter(pl.col("key") != "")
+            .sort("key", pl.col("profile") == "", -pl.col("len").cast(pl.Int64), "profile", "name")
+            .unique("key", keep="first", maintain_order=True)
+        )
+        return cls(nodes["key"].to_list(), nodes["name"].to_list(), nodes["profile"].to_list(), name_key)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -51,7 +53,7 @@ class NodeIndex:
         spellings, spelling_of_link = _distinct(links)
         described = [
             (key, self.profiles[self.number[key]] if key in self.number else profile)
-            for key, profile in spellings.select(_KEY, "profile").iter_rows()
+            for key, profile in spellings.select(self.name_key(pl.col("name")), "profile").iter_rows()
         ]
         nodes = sorted({node for node in described if node[0]})
         position = {node: place for place, node in enumerate(nodes)}

@@ -13,13 +13,14 @@ from fakehin.data.records import Records
 from fakehin.errors import UserError
 from fakehin.graph.index import NodeIndex
 from fakehin.text import terms
+from fakehin.text.normal_forms import NAME_KEYS, NameKey
+from fakehin.text.tokens import TOKENIZERS, Tokenizer
 
 OPENING_CHARACTERS = 1000
 MOST_CASES = 50_000
 MOST_CHARACTERS = 10_000_000
 MOST_WORDS = 100_000
 MOST_NAMES = 3
-WORD = r"[\p{L}\p{M}]{2,}"
 _OPENING = pl.col("text").str.head(OPENING_CHARACTERS)
 
 
@@ -28,13 +29,21 @@ class Archive:
     """Tables as Parquet bytes, so that saving one is a copy and only what is used is ever decoded.
 
     `cases` and `words` come from the newest rows, up to the bounds above. Records count every row.
+    `text_version` is the config's: it says how the words were cut and the names' keys were made.
     """
 
     tables: dict[str, np.ndarray]
+    text_version: int
 
     @classmethod
     def collect(
-        cls, records: Records, rows: np.ndarray, labels: Labels, node_types: list[str], keep_texts: bool
+        cls,
+        records: Records,
+        rows: np.ndarray,
+        labels: Labels,
+        node_types: list[str],
+        keep_texts: bool,
+        text_version: int,
     ) -> "Archive":
         """From the articles at `rows`. Of those with one date, or none, the first are kept."""
         newest = records.articles.select("date", size=_OPENING.str.len_bytes())[rows]
@@ -48,12 +57,23 @@ class Archive:
             (rows, labels.codes(records.articles["label"].gather(rows))),
         )
         by_label = scipy.sparse.csr_array(verdicts, shape=(len(records), len(labels.names)))
+        key = NAME_KEYS[text_version]
         tables = {
             "cases": cases if keep_texts else cases.clear(),
-            "words": _words(cases, labels),
-            **{f"records/{name}": _records(records.links[name], by_label, labels) for name in node_types},
+            "words": _words(cases, labels, TOKENIZERS[text_version]),
+            **{
+                f"records/{name}": _records(records.links[name], by_label, labels, key) for name in node_types
+            },
         }
-        return cls({name: _encode(table) for name, table in tables.items()})
+        return cls({name: _encode(table) for name, table in tables.items()}, text_version)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return TOKENIZERS[self.text_version]
+
+    @property
+    def name_key(self) -> NameKey:
+        return NAME_KEYS[self.text_version]
 
     @cached_property
     def cases(self) -> pl.DataFrame:
@@ -78,12 +98,12 @@ class Archive:
             raise UserError("This checkpoint's past verdicts are damaged. Train again.") from error
 
 
-def word_presence(texts: pl.Series) -> tuple[scipy.sparse.csr_array, pl.Series]:
+def word_presence(texts: pl.Series, tokenizer: Tokenizer) -> tuple[scipy.sparse.csr_array, pl.Series]:
     """[texts, words], with a one where a text's opening has a word; and those words."""
-    openings = terms.lowered(texts.str.head(OPENING_CHARACTERS))
-    counts, vocabulary = terms.count_words(openings, (1, 1), pattern=WORD)
+    openings = tokenizer.fold(texts.str.head(OPENING_CHARACTERS))
+    counts, vocabulary = terms.count_words(openings, pattern=tokenizer.lettered_words, tokenizer=tokenizer)
     counts.data[:] = 1
-    return counts, vocabulary.categories.alias("word")
+    return counts, vocabulary.terms.alias("word")
 
 
 def _cases(records: Records, node_types: list[str]) -> pl.DataFrame:
@@ -95,17 +115,19 @@ def _cases(records: Records, node_types: list[str]) -> pl.DataFrame:
     return named.drop("row").with_columns(pl.col("by").list.join("; "))
 
 
-def _words(cases: pl.DataFrame, labels: Labels) -> pl.DataFrame:
-    found, words = word_presence(cases["text"])
+def _words(cases: pl.DataFrame, labels: Labels, tokenizer: Tokenizer) -> pl.DataFrame:
+    found, words = word_presence(cases["text"], tokenizer)
     fake = cases["label"].is_in(labels.fake).to_numpy()
     table = pl.DataFrame({"word": words, "texts": found.sum(axis=0), "fake": fake @ found})
     return table.cast({"texts": pl.Int32, "fake": pl.Int32}).sort(-pl.col("texts"), "word").head(MOST_WORDS)
 
 
-def _records(links: pl.DataFrame, by_label: scipy.sparse.csr_array, labels: Labels) -> pl.DataFrame:
+def _records(
+    links: pl.DataFrame, by_label: scipy.sparse.csr_array, labels: Labels, name_key: NameKey
+) -> pl.DataFrame:
     counted = np.diff(by_label.indptr)[links["row"].to_numpy()] > 0
     links = links.with_columns(profile=pl.lit("")).filter(counted)
-    index = NodeIndex.fit(links)
+    index = NodeIndex.fit(links, name_key)
     counts = (index.connect(links, by_label.shape[0])[1].T @ by_label).astype(np.int32).toarray()
     fake = counts[:, np.isin(labels.names, labels.fake)].sum(axis=1)
     columns = {"key": index.keys, "name": index.names, "articles": counts.sum(axis=1), "fake": fake}

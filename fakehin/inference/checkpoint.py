@@ -87,16 +87,17 @@ class Checkpoint:
             migrate(contents)
             about, resume = contents["about"], contents["resume"]
             registry.check_available(about["plugins"])
+            config = Config.parse(about["config"])
             provenance = Provenance(
                 about["fingerprint"],
                 Split(**contents["split"]),
                 about["used_rows"],
                 about["class_counts"],
                 contents["dataset"],
-                Archive(contents["archive"]),
+                Archive(contents["archive"], config.text_version),
             )
             return cls(
-                Config.parse(about["config"]),
+                config,
                 Task(about["task"], Labels.restore(about["labels"])),
                 provenance,
                 contents["members"],

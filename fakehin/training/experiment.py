@@ -75,7 +75,9 @@ class FoldCache:
         rows = (records, task, *(part.tobytes() for part in vars(job.split).values()))
         if rows != self._rows:
             self._rows, self._folds = rows, {}
-        features = json.dumps(job.config.model_dump(mode="json", include={"featurizer", "nodes"}))
+        features = json.dumps(
+            job.config.model_dump(mode="json", include={"featurizer", "nodes", "text_version"})
+        )
         if features not in self._folds:
             self._folds[features] = Fold(job, records, task)
         return self._folds[features]
@@ -147,7 +149,9 @@ class Experiment:
         config, records = self.config, self.data.records
         nodes = [member["nodes"] for member in config.ensemble.members] or [config.nodes]
         in_use = [node_type for node_type in records.links if any(of.get(node_type) for of in nodes)]
-        return Archive.collect(records, rows, self.task.labels, in_use, config.keep_texts)
+        return Archive.collect(
+            records, rows, self.task.labels, in_use, config.keep_texts, config.text_version
+        )
 
     @cached_property
     def _digests(self) -> tuple[str, np.ndarray]:

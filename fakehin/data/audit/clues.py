@@ -17,6 +17,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from fakehin.data.records import Records
 from fakehin.text.normal_forms import name_key
+from fakehin.text.terms import tally
+from fakehin.text.tokens import TOKENIZER, Tokens, find
 
 Kind = Literal["text", "node_type", "column", "columns", "date", "id", "row_order", "missing"]
 
@@ -123,15 +125,21 @@ def _from_number(kind: Kind, name: str, values: np.ndarray) -> Clue:
 def _from_words(kind: Kind, name: str, cells: pl.Series) -> Clue:
     cell = pl.lit(cells.fill_null(""))
     ends = cell.str.head(_CHARACTERS) + " " + cell.str.tail(_CHARACTERS)
-    clipped = pl.when(cell.str.len_chars() > 2 * _CHARACTERS).then(ends).otherwise(cell).str.to_lowercase()
-    table = pl.select(whole=clipped, words=clipped.str.extract_all(r"\w+"))
-    is_prose = np.mean(table["words"].list.len().to_numpy()) >= _PROSE_WORDS
-    tokens = table["words"] if is_prose else table.select(pl.concat_list("words", "whole")).to_series()
-    return _from_tokens(kind, name, tokens.to_list(), bool(is_prose))
+    clipped = pl.when(cell.str.len_chars() > 2 * _CHARACTERS).then(ends).otherwise(cell)
+    folded = TOKENIZER.fold(pl.select(clipped).to_series())
+    words, pairs = find(folded, TOKENIZER.words), TOKENIZER.pairs(folded)
+    # Without spaces, a word is about two characters, so each pair makes the count half a word too high.
+    is_prose = len(words.rows) - len(pairs.rows) / 2 >= _PROSE_WORDS * len(cells)
+    wholes = np.flatnonzero(folded == "") if is_prose else np.arange(len(cells))
+    counts = tally([words, pairs, Tokens(wholes, folded.gather(wholes))], len(cells))[0]
+    return _from_presence(kind, name, counts.sign().astype(np.float64), is_prose)
 
 
-def _from_tokens(kind: Kind, name: str, tokens: list[list[str]], is_prose: bool = False) -> Clue:
+def _from_tokens(kind: Kind, name: str, tokens: list[list[str]]) -> Clue:
+    counter = CountVectorizer(analyzer=lambda row: row or [""], binary=True)
+    return _from_presence(kind, name, counter.fit_transform(tokens))
 
-    counts = CountVectorizer(analyzer=lambda row: row or [""], binary=True).fit_transform(tokens)
+
+def _from_presence(kind: Kind, name: str, present: Any, is_prose: bool = False) -> Clue:
     ridge = Ridge(alpha=1.0, tol=1e-2)
-    return Clue(kind, (name,), counts, make_pipeline(TfidfTransformer(), ridge), is_prose)
+    return Clue(kind, (name,), present, make_pipeline(TfidfTransformer(), ridge), is_prose)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from fakehin import console
 from fakehin.data.labels import FAKE, POLITIFACT_SCALE, REAL, Labels
-from fakehin.data.tables.sheet import Sheet, keys
+from fakehin.data.tables.sheet import Sheet
 from fakehin.errors import UserError, counted, listing, unknown
+from fakehin.text.normal_forms import NAME_KEYS, header_key
 
 _SIDES = {
     **dict.fromkeys((*POLITIFACT_SCALE.fake, FAKE), FAKE),
@@ -21,18 +23,35 @@ _SPELLINGS = {name.replace("-", ""): name for name in _SIDES} | {
     "pantsonfire": "pants-fire",
     "barelytrue": "mostly-false",
 }
-_PLACEHOLDERS = ("", "?", "na", "n/a", "#n/a", "nan", "null")
-_ASKS_IF_FAKE = re.compile("fake|fals|hoax|misinfo|disinfo|rumou?r|mislead", re.IGNORECASE)
+_DASHES = ("-", "--", "---")
+_PLACEHOLDERS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "_", ".", "...", *_DASHES)
+
+_BOOLEANS = {"true", "false"}
+_GRADE = re.compile(r"\b(true|false|fake|real|pants|mixture|misleading)\b")
+_VERDICT_WORDS = {
+    *("label", "labels", "class", "category", "verdict", "rating", "ruling", "veracity", "truth", "true"),
+    *("truthfulness", "real", "etiqueta", "veredicto", "calificacion", "veracidad"),
+}
+_NEUTRAL_WORDS = {
+    *("is", "or", "of", "our", "final", "gold", "ground", "binary", "textual", "review", "value"),
+    *("claim", "statement", "article", "news", "fact", "check", "factcheck", "alternate", "name"),
+}
 
 
-def label_keys(spellings: Iterable[str]) -> list[str]:
-    """What labels are matched by: `Pants on Fire!` is `pants-fire`, and `1.0` is `1`."""
+def label_keys(spellings: Iterable[str], text_version: int = 2) -> list[str]:
+    """What labels are matched by: `Pants on Fire!` is `pants-fire` and `1.0` is `1`, but `A-` is not `A`."""
     written = list(spellings)
+    cell, name_key = pl.lit(pl.Series(written, dtype=pl.String)), NAME_KEYS[text_version]
+    if text_version == 1:
+        keys = name_key(cell).str.strip_chars_end("!.")
+    else:
+        cell = cell.str.replace_all("[\u2010-\u2015\u2212]", "-")
+        keys = name_key(cell).str.strip_chars_end("!.").replace("", None).fill_null(cell.str.strip_chars())
     return [
         re.sub(r"[.,]0+$", "", spelling)
         if re.fullmatch(r"-?\d+([.,]\d+)?", spelling)
-        else _SPELLINGS.get(re.sub(r"[\s!.'\"\u2010-\u201d]", "", key), key.rstrip("!."))
-        for spelling, key in zip(written, keys(written), strict=True)
+        else _SPELLINGS.get(re.sub(r"[\s!.'\"\u2010-\u201d]", "", key), key)
+        for spelling, key in zip(written, pl.select(keys).to_series(), strict=True)
     ]
 
 
@@ -42,11 +61,12 @@ class Verdicts:
 
     labels: Labels
     meanings: Mapping[str, str | None]
+    text_version: int = 2
 
     @classmethod
-    def of(cls, labels: Labels) -> "Verdicts":
-        named = dict(zip(label_keys(labels.names), labels.names, strict=True))
-        return cls(labels, dict.fromkeys(_PLACEHOLDERS) | named)
+    def of(cls, labels: Labels, text_version: int = 2) -> "Verdicts":
+        named = dict(zip(label_keys(labels.names, text_version), labels.names, strict=True))
+        return cls(labels, dict.fromkeys(_PLACEHOLDERS) | named, text_version)
 
     @classmethod
     def infer(
@@ -57,26 +77,38 @@ class Verdicts:
         ignore: Sequence[str] = (),
         merge: Mapping[str, Sequence[str]] | None = None,
         scale: Sequence[str] = (),
+        text_version: int = 2,
     ) -> "Verdicts":
         """Work out a column's labels from its cells and from what the user has said of them."""
-        merged = {key: label for label, sources in (merge or {}).items() for key in label_keys(sources)}
-        targets = dict(zip(merged, label_keys(merged.values()), strict=True))
+        keys = partial(label_keys, text_version=text_version)
+        merged = {key: label for label, sources in (merge or {}).items() for key in keys(sources)}
+        targets = dict(zip(merged, keys(merged.values()), strict=True))
 
         def resolve(spellings: Iterable[str]) -> list[str]:
-            return [targets.get(key, key) for key in label_keys(spellings)]
+            return [targets.get(key, key) for key in keys(spellings)]
 
         # A label is shown as the user's settings spell it, or else as the column most often does.
         counts = cells.drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=True)
         spellings = [*merged.values(), *scale, *counts["cell"]][::-1]
-        shown = dict(zip(label_keys(spellings), spellings, strict=True))
+        shown = dict(zip(keys(spellings), spellings, strict=True))
         shown = {key: key if key in _SIDES or _is_number(key) else name for key, name in shown.items()}
         declared = {*resolve([*fake, *real, *scale]), *targets.values()}
-        present = {key for key in resolve(counts["cell"]) if key in declared or key not in _PLACEHOLDERS}
+        written = set(resolve(counts["cell"]))
+        if written & {"+", "++"} and text_version > 1:  # beside a plus, a dash is a minus
+            declared |= set(_DASHES)
+        present = {key for key in written if key in declared or key not in _PLACEHOLDERS}
         for flag, given in (("--fake-label", fake), ("--real-label", real), ("--ignore-label", ignore)):
             _check_present(flag, dict(zip(resolve(given), given, strict=True)), present, shown, cells.name)
 
         ignored = set(resolve(ignore))
-        sides = _sides(present, set(resolve(fake)), set(resolve(real)), ignored, cells.name)
+        chosen = _given_sides(present, set(resolve(fake)), set(resolve(real)), ignored)
+        named_by_user = "false" in (*targets.values(), *resolve(scale[:1]))
+        sides = _sides(present, chosen, named_by_user or _of_verdicts(cells.name))
+        if unclear := (present & _BOOLEANS) - ignored - set(sides):
+            console.warn(
+                f"In a column called {cells.name!r}, {max(unclear)!r} could mean fake or real. "
+                "Say which label means fake with --fake-label."
+            )
         kept, ordered = _in_order(present - ignored, resolve(scale), sides, shown)
         labels = Labels(
             names=tuple(shown[key] for key in kept),
@@ -84,15 +116,21 @@ class Verdicts:
             real=tuple(shown[key] for key in kept if sides.get(key) == REAL),
             ordered=ordered,
         )
-        meanings = {**cls.of(labels).meanings, **dict.fromkeys(ignored)}
+        meanings = {**cls.of(labels, text_version).meanings, **dict.fromkeys(ignored)}
         meanings |= {key: meanings[target] for key, target in targets.items() if target in meanings}
-        return cls(labels, meanings)
+        return cls(labels, meanings, text_version)
 
     def read(self, sheet: Sheet, cells: pl.Series) -> pl.Series:
         """Each cell's label, or null."""
         spellings = cells.drop_nulls().unique(maintain_order=True).to_list()
+        found = dict(zip(spellings, label_keys(spellings, self.text_version), strict=True))
+        present = set(found.values())
+        if (present & _BOOLEANS) - set(self.meanings) and not (_graded(present) or _of_verdicts(cells.name)):
+            raise UserError(
+                f"{sheet.source}: in a column called {cells.name!r}, 'true' could mean fake. "
+                f"Write {listing(self.labels.names)} there or, if it means real, call the column 'verdict'."
+            )
         meanings = {**self._understood(), **self.meanings}
-        found = dict(zip(spellings, label_keys(spellings), strict=True))
         if strangers := [spelling for spelling, key in found.items() if key not in meanings]:
             raise UserError(
                 f"{sheet.place(cells.is_in(strangers))}: unknown labels in {cells.name!r}: "
@@ -147,23 +185,38 @@ def _check_present(
         console.warn(f"{flag} names {listing(absent)}, which no row of {column!r} has.")
 
 
-def _sides(
-    present: set[str], fake: set[str], real: set[str], ignored: set[str], column: str
-) -> dict[str, str]:
+def _given_sides(present: set[str], fake: set[str], real: set[str], ignored: set[str]) -> dict[str, str]:
     if torn := (fake & real) | (ignored & (fake | real)):
         raise UserError(f"A label is fake, real or ignored, but {listing(sorted(torn))} is given as two.")
-    given = dict.fromkeys(fake & present, FAKE) | dict.fromkeys(real & present, REAL)
-    known = _SIDES
-    if present - ignored == {"true", "false"} and (given or _ASKS_IF_FAKE.search(column)):
-        known = {}  # under `is_fake`, true means fake
-        if not given:
-            console.warn(
-                f"In a column called {column!r}, 'true' could mean fake. Say which with --fake-label."
-            )
-    elif len(present) != 2 or len(given) != 1:
-        return known | given
-    opposite = {key: REAL if side == FAKE else FAKE for side in given.values() for key in present}
-    return opposite | known | given
+    return dict.fromkeys(fake & present, FAKE) | dict.fromkeys(real & present, REAL)
+
+
+def _sides(present: set[str], given: dict[str, str], of_verdicts: bool) -> dict[str, str]:
+    """`true` and `false` may answer any question, such as "debunked?", unless something shows otherwise."""
+    known = {key: side for key, side in _SIDES.items() if key not in _BOOLEANS}
+    told = {key: side for key, side in given.items() if key in _BOOLEANS}
+    if _graded(present) or (of_verdicts and not told):
+        known = _SIDES
+    return _opposite(present, given) | _opposite(_BOOLEANS, told) | known | given
+
+
+def _opposite(labels: set[str], given: Mapping[str, str]) -> dict[str, str]:
+    """Of two labels, one of which has been given a side, the other is on the other side."""
+    if len(labels) != 2 or len(given) != 1:
+        return {}
+    return dict.fromkeys(labels - set(given), REAL if FAKE in given.values() else FAKE)
+
+
+def _graded(present: set[str]) -> bool:
+    """Whether other labels, such as `half-true`, show that `true` and `false` are verdicts."""
+    return any(_GRADE.search(key) for key in present - _BOOLEANS)
+
+
+def _of_verdicts(header: str) -> bool:
+    """Whether a header, such as `verdict` or `isTrue`, says that it is over verdicts, and nothing else."""
+    spaced = pl.lit(header).str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
+    words = set(pl.select(header_key(spaced).str.extract_all(r"\p{L}+")).item()) - _NEUTRAL_WORDS
+    return words == _BOOLEANS or (bool(words) and words <= _VERDICT_WORDS)
 
 
 def _in_order(
@@ -182,4 +235,4 @@ def _in_order(
     others = sorted(
         kept - set(_SIDES), key=lambda key: (float(key) if _is_number(key) else float("inf"), key)
     )
-    return [key for key in _SIDES if key in kept] + others, kept <= set(POLITIFACT_SCALE.names)
+    return [key for key in _SIDES if key in kept] + others, kept <= {*POLITIFACT_SCALE.names} & {*sides}

@@ -22,7 +22,7 @@ from fakehin.inference.explanation.nearest import NearestClaims
 from fakehin.inference.explanation.small_talk import SMALL_TALK
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.inference.voting import vote
-from fakehin.text.normal_forms import name_key
+from fakehin.text.normal_forms import NameKey
 
 WORK_AT_ONCE = 4_000_000
 """In bytes of text and links, over all the trials."""
@@ -148,7 +148,7 @@ class Explainer:
         """`neighbours.attention` with each node's name and record, for the most attended or best known."""
         nodes = neighbours.attention(self.members, graphs)
         group, on = ("row", "type"), ["type", "key"]
-        for known in (self._records, _spellings(records)):
+        for known in (self._records, _spellings(records, self.archive.name_key)):
             nodes = nodes.join(known, on=on, how="left", maintain_order="left", suffix="_given")
         ranked = nodes.with_columns(
             name=pl.coalesce("name", "name_given", "key"), count=pl.col("key").count().over(group)
@@ -193,7 +193,7 @@ class Explainer:
         return TrackRecord(node["articles"], node["fake"] if self.task.fake_classes else None, labels)
 
 
-def _spellings(records: Records) -> pl.DataFrame:
+def _spellings(records: Records, name_key: NameKey) -> pl.DataFrame:
     """type, key and name: how these articles write their nodes."""
     names = [
         links.select(pl.col("name").unique(maintain_order=True), type=pl.lit(kind))

@@ -6,7 +6,6 @@ import polars as pl
 from fakehin.data.records import Records
 from fakehin.inference.archive import Archive, word_presence
 from fakehin.inference.explanation.small_talk import PLEASANTRIES, SMALL_TALK
-from fakehin.text.normal_forms import name_key
 
 UNFAMILIAR = "unfamiliar text"
 
@@ -18,7 +17,7 @@ def flags(archive: Archive, records: Records) -> pl.DataFrame:
         linked, recorded = np.zeros((2, len(records)), dtype=bool)
         if (links := records.links.get(node_type)) is not None:
             names = links.select(pl.col("name").unique())
-            seen = names.filter(name_key(pl.col("name")).is_in(known["key"].implode()))
+            seen = names.filter(archive.name_key(pl.col("name")).is_in(known["key"].implode()))
             linked[links["row"].to_numpy()] = True
             recorded[links.join(seen, on="name", how="semi")["row"].to_numpy()] = True
         raised |= {f"unknown {node_type}": linked & ~recorded, f"no {node_type}": ~linked}
@@ -31,7 +30,7 @@ def unfamiliar(archive: Archive, texts: pl.Series) -> np.ndarray:
     uses = training["texts"].to_numpy()
     # A new text's words are known about as often as a training text's are found in another (Good-Turing).
     usual_share = uses[uses > 1].sum() / max(uses.sum(), 1)
-    found, words = word_presence(texts)
+    found, words = word_presence(texts, archive.tokenizer)
     known, telling, pleasant = (
         found @ kind.to_numpy()
         for kind in (

@@ -28,6 +28,7 @@ class NearestClaims:
     def __init__(self, archive: Archive) -> None:
         self._cases = archive.cases.cast({"date": pl.String})
         self._tfidf = Tfidf(Tfidf.Options(max_terms=None, sublinear=True))
+        self._tfidf.tokenizer = archive.tokenizer
         texts = self._cases["text"].to_list() or [""]
         self._tfidf.fit(texts)
         self._by_word = self._tfidf.transform(texts).tocsc()

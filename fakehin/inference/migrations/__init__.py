@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from fakehin.inference.migrations import format_1
+
 
 def migrate(contents: dict[str, Any]) -> None:
     """Change a file's unpacked contents in place."""
     if contents["format_version"] == 1:
         contents["archive"] = contents.pop("casebook")
+        format_1.record_text_version(contents)
