@@ -146,7 +146,7 @@ def test_latex_rows_are_whole(done):
     lines = (done.folder / "results.tex").read_text().splitlines()
     uncommented = [re.split(r"(?<!\\)%", line)[0] for line in lines]
     rows = [line for line in uncommented if " & " in line]
-    assert len(rows) == 8
+    assert len(rows) == 10
     assert all(row.count(" & ") == 8 and row.endswith(r" \\") for row in rows)
     assert all(line.endswith("}") for line in uncommented if line.startswith(r"\caption"))
 

@@ -6,13 +6,18 @@ import scipy.stats
 from sklearn.metrics import precision_recall_fscore_support
 
 from fakehin.data.labels import POLITIFACT_SCALE, Task
-from fakehin.evaluation.significance import across_folds, holm, on_one_split
+from fakehin.evaluation import significance
+from fakehin.evaluation.significance import Jackknife, across_folds, holm, versus_best
 
 BINARY, SIX = Task("binary", POLITIFACT_SCALE), Task("multiclass", POLITIFACT_SCALE)
 
 
 def guesses(random, targets, skill, classes=2):
     return np.where(random.random(len(targets)) < skill, targets, random.integers(classes, size=len(targets)))
+
+
+def on_one_split(task, metric, targets, *models):
+    return significance.on_one_split(*(Jackknife.of(task, metric, targets, seeds) for seeds in models))
 
 
 def test_the_correction_widens_the_paired_t_test_by_nadeau_and_bengios_factor():
@@ -80,3 +85,36 @@ def test_holm_matches_the_worked_example():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     assert holm([0.6, 0.9]) == [1, 1]
     assert holm([]) == []
+
+
+def false_alarms(tables, compare, score):
+    """The share of tables with some p under 0.05: as adjusted, and if only the best's pairs counted."""
+    alarms = []
+    for models in tables:
+        found = versus_best(models, int(np.argmax([score(model) for model in models])), compare).values()
+        alarms.append((min(p for _, p in found), min(holm([difference.p for difference, _ in found]))))
+    return (np.array(alarms) < 0.05).mean(axis=0)
+
+
+def test_twelve_equal_models_raise_a_false_alarm_in_one_table_of_twenty_at_most():
+    tables = np.random.default_rng(4).normal(0.6, 0.01, (1000, 12, 10))
+    alarms, ignoring_the_pick = false_alarms(tables, lambda a, b: across_folds(a - b, 0), np.mean)
+    assert alarms <= 0.05 < 0.09 < ignoring_the_pick
+
+
+def test_twelve_equal_models_on_one_split_do_likewise():
+    right = np.random.default_rng(5).random((400, 12, 200)) < 0.7
+    tables = (
+        [Jackknife(np.array([hits.mean()]), (hits.sum() - hits) / 199) for hits in table] for table in right
+    )
+    alarms, ignoring_the_pick = false_alarms(tables, significance.on_one_split, lambda model: model.scores[0])
+    assert alarms <= 0.05 < 0.09 < ignoring_the_pick
+
+
+def test_a_worse_model_is_still_found_and_two_models_need_no_adjustment():
+    folds = np.random.default_rng(6).normal(0.6, 0.01, (12, 10))
+    folds[3] -= 0.05
+    found = versus_best(folds, 0, lambda a, b: across_folds(a - b, 1 / 8))
+    assert [model for model, (_, p) in found.items() if p < 0.05] == [3]
+    [(difference, p)] = versus_best(folds[2:4], 0, lambda a, b: across_folds(a - b, 1 / 8)).values()
+    assert (difference.p, difference.mean) == (p, pytest.approx(-0.05, abs=0.02))

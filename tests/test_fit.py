@@ -80,7 +80,7 @@ def test_output_is_tidy_and_each_run_gets_a_folder(tmp_path, cli, monkeypatch, r
         first, _ = cli("fit", *SMALL), cli("fit", *SMALL)
 
     assert re.findall(r"(?m)^\w+", first.err) == ["Training", "Warning", "Saved"]  # of so few test rows
-    assert all(word in first.out for word in ("accuracy", "majority", "Confusion"))
+    assert all(word in first.out for word in ("accuracy", "best constant", "Confusion"))
     assert not [record for record in caplog.records if record.name.startswith("lightning")]
     assert not [warning for warning in recwarn if warning.category is UserWarning]
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]

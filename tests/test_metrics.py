@@ -38,8 +38,10 @@ def test_scores_match_scikit_learn(task, rows):
     logits, targets = draw(task, rows, seed=rows)
     probabilities = scipy.special.softmax(2 * logits, axis=1)
     expected = reference(task, targets, probabilities)
-    gaps = probabilities.max(axis=1) - (probabilities.argmax(axis=1) == targets)
-    bins = (probabilities.max(axis=1) * 15).astype(int)
+    said, happened = probabilities.max(axis=1), probabilities.argmax(axis=1) == targets
+    if task.name == "binary":
+        said, happened = probabilities[:, 0], targets == 0
+    gaps, bins = said - happened, (said * 10).astype(int)
     expected["calibration_error"] = np.abs(np.bincount(bins, gaps)).sum() / rows
     scores = metrics.full_score(task, targets, probabilities, [1] * len(task.classes))
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-5)

@@ -62,9 +62,13 @@ def test_findings_match_figures_worked_out_from_the_predictions(tmp_path):
         [(row["share"], row["said"]) for row in findings.reliability], np.c_[found, said]
     )
 
-    groups = {row["name"]: (row["count"], row["share"]) for row in findings.acquaintance}
+    gaps = [row["count"] * abs(row["share"] - row["said"]) for row in findings.reliability]
+    assert findings.scores["calibration_error"] == pytest.approx(sum(gaps) / len(test), abs=1e-5)
+
+    groups = {row["name"]: (row["count"], row["share"], row["constant"]) for row in findings.acquaintance}
     for name, rows in (("known outlet", test.filter("known")), ("unknown outlet", test.filter(known=False))):
-        assert groups[name] == pytest.approx((len(rows), rows["right"].mean()))
+        constant = max(rows["fake"].mean(), 1 - rows["fake"].mean())
+        assert groups[name] == pytest.approx((len(rows), rows["right"].mean(), constant))
 
     for node in findings.risks["outlet"]:
         fake = train.filter(creator=node["name"])["fake"]

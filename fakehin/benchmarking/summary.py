@@ -8,10 +8,11 @@ import numpy as np
 
 from fakehin.benchmarking.plan import Plan, ResultRow
 from fakehin.benchmarking.store import Store
-from fakehin.evaluation import significance
+from fakehin.evaluation import baselines, metrics, significance
 from fakehin.reports.leaderboard import METRICS, Row
 
 DECIMALS = 6
+_BASELINES = ("roc_auc", "best_constant", "beats_constant", "beats_chance")
 
 
 def summarize(plan: Plan, store: Store, errors: Mapping[str, str]) -> list[Row]:
@@ -44,6 +45,7 @@ def _row(entry: ResultRow, store: Store, errors: Mapping[str, str]) -> Row:
         "task": entry.task.name,
         "split": entry.split.kind,
         **_means([run["test"] for run in whole]),
+        **(_baselines(entry, store) if whole else dict.fromkeys(_BASELINES)),
         "val": _means([run["val"] for run in whole if run["val"]]),
         **{clock: _mean([run[clock] for run in whole]) for clock in ("seconds", "cpu_seconds")},
         "trials": entry.specs[0].search.trials if entry.specs else None,
@@ -64,31 +66,52 @@ def _means(scores: list[dict[str, float]]) -> dict[str, Any]:
     return {name: _mean(of_runs) for name, of_runs in values.items()} | {"std": deviations}
 
 
+def _baselines(entry: ResultRow, store: Store) -> Row:
+    """The best constant answers on the runs' test rows, and whether the model does better."""
+    task, size = entry.task, len(entry.task.classes)
+    constants, areas, confusion = [], [], np.zeros((size, size))
+    for spec in entry.specs:
+        articles = store.test_articles(spec.key)
+        targets, probabilities = articles["class"].to_numpy(), articles["probabilities"].to_numpy()
+        constant = baselines.best_constant(task.name, task.classes, np.bincount(targets, minlength=size))
+        constants.append(constant | {"n": len(targets)})
+        areas.append(metrics.roc_auc(task, targets, probabilities))
+        np.add.at(confusion, (targets, probabilities.argmax(axis=1)), 1)
+    # Seeds add no new test articles.
+    confusion = (confusion / len({spec.config.seed for spec in entry.specs})).round().astype(int)
+    area = _mean([area for area in areas if area is not None])
+    return {
+        "roc_auc": area,
+        "best_constant": _means(constants),
+        "beats_constant": baselines.beats_constant(confusion),
+        "beats_chance": baselines.beats_chance(area, confusion.sum(axis=1)),
+    }
+
+
 def _compare(scored: list[tuple[ResultRow, Row]], store: Store, metric: str) -> None:
-    best, best_row = max(scored, key=lambda pair: pair[1][metric])
-    others = [(entry, row) for entry, row in scored if entry is not best]
+    entries, rows = zip(*scored, strict=True)
+    place = max(range(len(rows)), key=lambda index: rows[index][metric])
+    best = entries[place]
     if len({spec.config.split.fold for spec in best.specs}) > 1:
         test = "corrected t-test over folds"
         sizes = np.sum([(len(spec.split.test), len(spec.split.train)) for spec in best.specs], axis=0)
-        differences = [
-            significance.across_folds(_by_fold(row, metric) - _by_fold(best_row, metric), sizes[0] / sizes[1])
-            for _, row in others
-        ]
+        found = significance.versus_best(
+            [_by_fold(row, metric) for row in rows],
+            place,
+            lambda first, second: significance.across_folds(first - second, sizes[0] / sizes[1]),
+        )
     else:
         test = "t-test over articles and seeds"
         targets = store.test_articles(best.specs[0].key)["class"].to_numpy()
-        differences = [
-            significance.on_one_split(
-                best.task, metric, targets, _answers(entry, store), _answers(best, store)
-            )
-            for entry, _ in others
+        jackknives = [
+            significance.Jackknife.of(best.task, metric, targets, _answers(entry, store)) for entry in entries
         ]
+        found = significance.versus_best(jackknives, place, significance.on_one_split)
     about = {"best": best.model, "metric": metric, "test": test}
-    best_row["versus_best"] = about | {"difference": 0.0, "interval": None, "p": None, "p_holm": None}
-    adjusted = significance.holm([difference.p for difference in differences])
-    for (_, row), difference, p_holm in zip(others, differences, adjusted, strict=True):
+    rows[place]["versus_best"] = about | {"difference": 0.0, "interval": None, "p": None, "p_holm": None}
+    for other, (difference, p_holm) in found.items():
         figures = {"difference": difference.mean, "interval": difference.interval, "p": difference.p}
-        row["versus_best"] = about | figures | {"p_holm": p_holm}
+        rows[other]["versus_best"] = about | figures | {"p_holm": p_holm}
 
 
 def _by_fold(row: Row, metric: str) -> np.ndarray:

@@ -7,16 +7,19 @@ from rich.text import Text
 from fakehin.cli.output import print_table, stdout
 from fakehin.console import printable, warn
 from fakehin.reports.cautions import FEW_ARTICLES
-from fakehin.reports.names import NAMES
+from fakehin.reports.names import NAMES, references
 
 COLUMNS = ("accuracy", "precision", "recall", "f1")
 LARGEST_MATRIX = 12
 
 
 def print_scores(scores: dict[str, Any]) -> None:
+    from fakehin.evaluation.baselines import with_baselines
+
+    scores = with_baselines(scores)  # an older checkpoint's recorded scores come without them
     averaged = "fake is the positive class" if scores["task"] == "binary" else "macro averages"
-    majority = scores["majority"] | {"n": scores["n"]}
-    rows = {"validation": scores.get("val"), "test": scores, f"majority ({majority['class']})": majority}
+    constant = scores["best_constant"] | {"n": scores["n"]}
+    rows = {"validation": scores.get("val"), "test": scores, "best constant answer": constant}
     _print_rows(f"Scores ({averaged})", rows)
     if "intervals" in scores:
         _print_intervals(scores)
@@ -26,6 +29,8 @@ def print_scores(scores: dict[str, Any]) -> None:
         _print_confusion(scores["classes"], scores["confusion"])
     if "by" in scores:
         _print_rows("Test scores by group", scores["by"])
+    if scores["caution"]:
+        warn(scores["caution"])
     if scores["n"] < FEW_ARTICLES:
         warn(
             f"With only {scores['n']} to test on, these scores are mostly chance.\n"
@@ -40,8 +45,13 @@ def _print_rows(title: str, rows: dict[str, Any]) -> None:
 
 def _print_intervals(scores: dict[str, Any]) -> None:
     spans = {key: f"{low:.4f} to {high:.4f}" for key, (low, high) in scores["intervals"].items()}
-    rows = ([name, scores[key], spans.get(key)] for key, name in NAMES.items() if scores.get(key) is not None)
-    print_table("Test scores in full", ["", "score", "95% bootstrap interval"], rows)
+    marks = {key: f"{source} {score:.4f}" for key, (score, source) in references(scores).items()}
+    rows = (
+        [name, scores[key], spans.get(key), marks.get(key)]
+        for key, name in NAMES.items()
+        if scores.get(key) is not None
+    )
+    print_table("Test scores in full", ["", "score", "95% interval", "baseline"], rows)
 
 
 def _print_confusion(classes: list[str], confusion: list[list[int]]) -> None:

@@ -8,11 +8,12 @@ import torch
 from torchmetrics.functional import classification
 
 from fakehin.data.labels import Task
+from fakehin.evaluation.baselines import best_constant, with_baselines
 from fakehin.evaluation.intervals import counts_by_score, intervals, top_precision
 from fakehin.inference.trained_model import TrainedModel
 
 METRICS = ("accuracy", "precision", "recall", "f1")
-CALIBRATION_BINS = 15
+CALIBRATION_BINS = 10
 
 
 def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
@@ -35,30 +36,35 @@ def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict
 def probability_scores(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
     """How well the probabilities rank, and how far they are from meaning what they say.
 
-    ROC AUC is each present class's against the rest, averaged, and None if only one class is present.
+    The calibration error is that of `p_fake` in a binary task, and otherwise of the likeliest class.
     """
-    predicted, actual = torch.tensor(probabilities), torch.tensor(targets)
-    present, fake = np.unique(targets), task.fake_classes
+    scores: dict[str, Any] = {"roc_auc": roc_auc(task, targets, probabilities)}
+    judged = task.fake_classes[0] if task.name == "binary" else probabilities.argmax(axis=1)
+    said, happened = probabilities[np.arange(len(targets)), judged], targets == judged
+    scores["calibration_error"] = classification.binary_calibration_error(
+        torch.tensor(said), torch.tensor(happened).long(), CALIBRATION_BINS, validate_args=False
+    )
+    if task.name == "binary":
+        scores["top_precision"] = torch.tensor(top_precision(*counts_by_score(said, happened)))
+    return _rounded(scores)
+
+
+def roc_auc(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> float | None:
+    """Each present class's against the rest, averaged. None if only one class is present."""
+    predicted, actual, present = torch.tensor(probabilities), torch.tensor(targets), np.unique(targets)
+    if len(present) < 2:
+        return None
     areas = [
         classification.binary_auroc(predicted[:, index], (actual == index).long(), validate_args=False)
-        for index in (() if len(present) < 2 else fake if task.name == "binary" else present)
+        for index in (task.fake_classes if task.name == "binary" else present)
     ]
-    scores = {
-        "roc_auc": torch.stack(areas).mean() if areas else None,
-        "calibration_error": classification.multiclass_calibration_error(
-            predicted, actual, len(task.classes), n_bins=CALIBRATION_BINS, validate_args=False
-        ),
-    }
-    if task.name == "binary":
-        counts = counts_by_score(probabilities[:, fake[0]], targets == fake[0])
-        scores["top_precision"] = torch.tensor(top_precision(*counts))
-    return _rounded(scores)
+    return round(torch.stack(areas).mean().item(), 6)
 
 
 def score(
     task: Task, targets: np.ndarray, probabilities: np.ndarray, class_counts: Sequence[int]
 ) -> dict[str, Any]:
-    """The basic scores, those of always answering training's commonest class, and the confusion matrix."""
+    """The basic scores, the best constant answer's, training's commonest class's, and the confusion."""
     predicted, commonest = probabilities.argmax(axis=1), int(np.argmax(class_counts))
     majority = basic_scores(task, targets, np.full_like(targets, commonest))
     confusion = classification.multiclass_confusion_matrix(
@@ -66,6 +72,7 @@ def score(
     )
     return basic_scores(task, targets, predicted) | {
         "task": task.name,
+        "best_constant": best_constant(task.name, task.classes, confusion.sum(1).numpy()),
         "majority": {"class": task.classes[commonest]} | {name: majority[name] for name in METRICS},
         "classes": list(task.classes),
         "confusion": confusion.tolist(),
@@ -75,9 +82,10 @@ def score(
 def full_score(
     task: Task, targets: np.ndarray, probabilities: np.ndarray, class_counts: Sequence[int]
 ) -> dict[str, Any]:
-    """What `fit` and `test` give: `score`, `probability_scores` and bootstrap intervals."""
+    """What `fit` and `test` give: `score`, `probability_scores`, intervals, and any `caution`."""
     scored = task, targets, probabilities
-    return score(*scored, class_counts) | probability_scores(*scored) | {"intervals": intervals(*scored)}
+    scores = score(*scored, class_counts) | probability_scores(*scored) | {"intervals": intervals(*scored)}
+    return with_baselines(scores)
 
 
 def remarks(members: Sequence[TrainedModel]) -> dict[str, str]:

@@ -1,13 +1,16 @@
 """Whether one model's lead over another is more than chance."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from fakehin.data.labels import Task
+
+Scores = TypeVar("Scores")
 
 
 class Difference(NamedTuple):
@@ -41,26 +44,36 @@ def across_folds(differences: np.ndarray, test_over_train: float) -> Difference:
     return Difference(float(differences.mean()), float(variance), folds - 1)
 
 
-def on_one_split(
-    task: Task, metric: str, targets: np.ndarray, first: Sequence[np.ndarray], second: Sequence[np.ndarray]
-) -> Difference:
-    """From two models' predicted classes for each seed. It holds for this training set alone.
+class Jackknife(NamedTuple):
+    """A model's score with each seed, and their mean without each article."""
+
+    scores: np.ndarray
+    left_out: np.ndarray
+
+    @classmethod
+    def of(cls, task: Task, metric: str, targets: np.ndarray, seeds: Sequence[np.ndarray]) -> "Jackknife":
+        """From its predicted classes for each seed."""
+        scores, without = zip(*(_jackknife(task, metric, targets, one) for one in seeds), strict=True)
+        return cls(np.array(scores), np.mean(without, axis=0))
+
+
+def on_one_split(first: Jackknife, second: Jackknife) -> Difference:
+    """It holds for this training set alone.
 
     Seeds share their test articles, so their spread says nothing of the luck in which articles those are.
     A paired jackknife over the articles measures that, and each model's variance over seeds is added to it.
     """
-    count, means, left_out, shares = len(targets), [], [], []
-    for seeds in (first, second):
-        scores, without = zip(*(_jackknife(task, metric, targets, one) for one in seeds), strict=True)
-        means.append(np.mean(scores))
-        left_out.append(np.mean(without, axis=0))
-        if len(scores) > 1:
-            shares.append((np.var(scores, ddof=1) / len(scores), len(scores) - 1))
-    shares.append(((count - 1) * np.var(left_out[0] - left_out[1]), max(count - 1, 1)))
+    count = len(first.left_out)
+    shares = [
+        (scores.var(ddof=1) / len(scores), len(scores) - 1)
+        for scores, _ in (first, second)
+        if len(scores) > 1
+    ]
+    shares.append(((count - 1) * np.var(first.left_out - second.left_out), max(count - 1, 1)))
     variance = float(sum(share for share, _ in shares))
     spread = sum(share**2 / degrees for share, degrees in shares)
     degrees = variance**2 / spread if spread else 1  # Welch and Satterthwaite's
-    return Difference(float(means[0] - means[1]), variance, float(degrees))
+    return Difference(float(first.scores.mean() - second.scores.mean()), variance, float(degrees))
 
 
 def _jackknife(
@@ -81,6 +94,21 @@ def _jackknife(
     cells, cell_of, counts = np.unique([targets, predicted], axis=1, return_inverse=True, return_counts=True)
     without = [score(counts - (np.arange(len(counts)) == cell)) for cell in range(len(counts))]
     return score(counts), np.array(without)[cell_of]
+
+
+def versus_best(
+    models: Sequence[Scores], best: int, compare: Callable[[Scores, Scores], Difference]
+) -> dict[int, tuple[Difference, float]]:
+    """Each other model's difference from the best, and its adjusted p-value.
+
+    The best was picked on these same scores, so any pair might have been the one to be shown. Holm's
+    adjustment is therefore over all pairs, and not only over those with the best in them.
+    """
+    others = [index for index in range(len(models)) if index != best]
+    pairs = [*((other, best) for other in others), *itertools.combinations(others, 2)]
+    differences = [compare(models[first], models[second]) for first, second in pairs]
+    adjusted = holm([difference.p for difference in differences])
+    return {other: (differences[place], adjusted[place]) for place, other in enumerate(others)}
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

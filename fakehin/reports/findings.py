@@ -9,6 +9,7 @@ import polars as pl
 from fakehin.config import Choice
 from fakehin.data.records import Records
 from fakehin.evaluation import metrics
+from fakehin.evaluation.baselines import with_baselines
 from fakehin.evaluation.held_out import held_out_rows
 from fakehin.evaluation.intervals import counts_by_score, top_precision
 from fakehin.inference.explanation.evidence import Explanation
@@ -18,7 +19,7 @@ from fakehin.inference.predictor import Predictor
 
 Rows = list[dict[str, Any]]
 
-BINS, QUEUE_STEPS, MISTAKES, WEIGHED_ARTICLES = 10, 40, 6, 200
+QUEUE_STEPS, MISTAKES, WEIGHED_ARTICLES = 40, 6, 200
 RISKIEST, SOUNDEST = 10, 4
 _TYPES_ALONE = Depth(words=0, neighbours=1, precedents=0)
 _Z = 1.96
@@ -48,7 +49,8 @@ class Findings:
 
 def find(predictor: Predictor, data: Choice | None) -> Findings:
     checkpoint = predictor.checkpoint
-    findings = Findings(checkpoint.metrics, _risks(predictor) if predictor.task.fake_classes else {})
+    recorded = checkpoint.metrics and with_baselines(checkpoint.metrics)
+    findings = Findings(recorded, _risks(predictor) if predictor.task.fake_classes else {})
     held_out = held_out_rows(predictor, data)
     if held_out is None:
         return findings
@@ -100,9 +102,8 @@ def _queue(scores: np.ndarray, fake: np.ndarray) -> Rows:
 
 
 def _reliability(said: np.ndarray, happened: np.ndarray) -> Rows:
-    table = pl.DataFrame(
-        {"bin": np.minimum(said * BINS, BINS - 1).astype(int), "said": said, "share": happened}
-    )
+    bins = np.minimum(said * metrics.CALIBRATION_BINS, metrics.CALIBRATION_BINS - 1).astype(int)
+    table = pl.DataFrame({"bin": bins, "said": said, "share": happened})
     return _with_interval(table.group_by("bin").agg(pl.all().mean(), count=pl.len()).sort("bin")).to_dicts()
 
 
@@ -119,7 +120,7 @@ def _acquaintance(predictor: Predictor, records: Records, targets: np.ndarray, p
             "name": name,
             "count": inside.sum(),
             "share": (targets == predicted)[inside].mean(),
-            "majority": (targets[inside] == np.argmax(source.class_counts)).mean(),
+            "constant": np.bincount(targets[inside]).max() / inside.sum(),
         }
         for name, inside in groups.items()
         if inside.any()

@@ -16,6 +16,14 @@ Row = dict[str, Any]
 METRICS = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 """Each with its name in print."""
 
+CONSTANT = "best constant"
+_FAILINGS = {
+    (False, False): "Not clearly better than a constant answer in accuracy, or than chance in ranking",
+    (False, True): "Better than chance in ranking, but not clearly more accurate than a constant answer",
+    (True, False): "More accurate than a constant answer, but not clearly better than chance in ranking",
+}
+"""By whether a model beats the best constant answer, and whether it beats chance."""
+
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -30,17 +38,25 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 
 
 class Board(NamedTuple):
-    """The rows of one dataset and ratio, best first."""
+    """The models' rows for one dataset and ratio, best first."""
 
-    rows: list[Row]
+    models: list[Row]
+
+    @property
+    def rows(self) -> list[Row]:
+        """What a table shows: the models, and beneath them the best constant answer for each metric."""
+        if not (constant := self.models[0]["best_constant"]):
+            return self.models
+        unscored = dict.fromkeys(METRICS) | {"std": dict.fromkeys(METRICS)}
+        return [*self.models, dict.fromkeys(self.models[0]) | constant | {"model": CONSTANT, "val": unscored}]
 
     @property
     def comparison(self) -> dict[str, Any]:
-        return self.rows[0]["versus_best"] or {"metric": "accuracy"}
+        return self.models[0]["versus_best"] or {"metric": "accuracy"}
 
     @property
     def title(self) -> str:
-        row = self.rows[0]
+        row = self.models[0]
         folds, seeds = (len({run[key] for run in row["runs"]}) for key in ("fold", "seed"))
         parts = [data_title(row)]
         if row["split"] != "folds":
@@ -51,20 +67,25 @@ class Board(NamedTuple):
 
     @property
     def legend(self) -> str:
-        binary = self.rows[0]["task"] == "binary"
+        binary = self.models[0]["task"] == "binary"
         averaged = "fake is the positive class" if binary else "macro averages"
         legend = f"Test means ± standard deviations, in %; {averaged}."
-        if len(self.rows) > 1 and "test" in self.comparison:
+        if len(self.models) > 1 and "test" in self.comparison:
             legend += f" p: {METRICS[self.comparison['metric']]} against the best model's"
-            legend += f" ({self.comparison['test']}, Holm-adjusted)."
-        if tuned := [row for row in self.rows if (row["trials"] or 1) > 1]:
+            legend += f" ({self.comparison['test']}, Holm-adjusted over all pairs)."
+        legend += f" {CONSTANT}: the most that one answer for all test rows scores in each metric."
+        if tuned := [row for row in self.models if (row["trials"] or 1) > 1]:
             legend += f" Tuned in {tuned[0]['trials']} trials: {', '.join(row['model'] for row in tuned)}."
         return legend
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"{row['model']}: {note}" for row in self.rows for note in (row["remark"], row["error"]) if note
+        failings = defaultdict(list)
+        for row in self.models:
+            if failing := _FAILINGS.get((row["beats_constant"], bool(row["beats_chance"]))):
+                failings[failing].append(row["model"])
+        return [f"{failing} ({self.title}): {', '.join(names)}." for failing, names in failings.items()] + [
+            f"{row['model']}: {note}" for row in self.models for note in (row["remark"], row["error"]) if note
         ]
 
 
@@ -90,6 +111,8 @@ def score_text(scores: dict[str, Any], metric: str, between: str = " ± ") -> st
 def p_text(row: Row) -> str:
     if row["error"]:
         return "failed"
+    if not row["versus_best"]:
+        return ""
     p = row["versus_best"]["p_holm"]
     return "best" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
@@ -109,7 +132,9 @@ def flat(rows: Iterable[Row]) -> pl.DataFrame:
         record |= {key: versus.get(key) for key in ("best", "metric", "difference")}
         record |= {"difference_low": low, "difference_high": high}
         record |= {key: versus.get(key) for key in ("p", "p_holm")}
-        records.append(record | {key: row[key] for key in ("remark", "error")})
+        record |= {key: row[key] for key in ("remark", "error", "roc_auc", "beats_constant", "beats_chance")}
+        constant = row["best_constant"] or {}
+        records.append(record | {f"constant_{metric}": constant.get(metric) for metric in METRICS})
     return pl.DataFrame(records, infer_schema_length=None)
 
 

@@ -1,4 +1,6 @@
-"""What each score is called, in the terminal and on the page."""
+"""What each score is called and what it is set against, in the terminal and on the page."""
+
+from typing import Any
 
 NAMES = {
     "accuracy": "accuracy",
@@ -9,3 +11,11 @@ NAMES = {
     "top_precision": "top-10% precision",
     "calibration_error": "calibration error",
 }
+
+
+def references(scores: dict[str, Any]) -> dict[str, tuple[float, str]]:
+    """For each metric that has one, the best score to be had without reading an article, and how."""
+    constant = scores["best_constant"]
+    marks = {name: (constant[name], f"always {answer}") for name, answer in constant["answers"].items()}
+    # A random tenth of a queue has the share of fakes that all of it has.
+    return marks | {"roc_auc": (0.5, "chance"), "top_precision": (constant["precision"], "chance")}

@@ -15,7 +15,7 @@ from fakehin.inference.explanation.removal import PIECE
 from fakehin.inference.predictor import Predictor
 from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
-from fakehin.reports.names import NAMES
+from fakehin.reports.names import NAMES, references
 
 MARKED_WORDS, DRAWN_NEIGHBOURS = 6, 5
 
@@ -40,6 +40,7 @@ def write_report(predictor: Predictor, data: Choice | None, out: Path) -> None:
         "figure": "{:.3f}".format,
         "marked": _marked,
         "drawn": _drawn,
+        "references": references,
     }
     pages.globals |= {"ARTICLE": ARTICLE, "NAMES": NAMES, "RISKIEST": RISKIEST, "FEW_ARTICLES": FEW_ARTICLES}
     counts = checkpoint.provenance.class_counts

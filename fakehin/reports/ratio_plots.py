@@ -10,7 +10,7 @@ from typing import Any
 from fakehin.console import printable
 from fakehin.errors import require
 from fakehin.files import replacing
-from fakehin.reports.leaderboard import METRICS, Row, data_title
+from fakehin.reports.leaderboard import CONSTANT, METRICS, Row, data_title
 
 PLOTS = ("plot-*.png", "plot-*.pdf")
 _COLOURS = (
@@ -18,6 +18,7 @@ _COLOURS = (
     *("#332288", "#882255", "#999933", "#000000", "#999999", "#e6194b"),
 )
 _MARKERS = "osD^vPX<>*h"  # one fewer than the colours, so that pairs do not soon repeat
+_DASHED = {"color": "#666666", "linestyle": "--", "linewidth": 1}
 
 
 def draw_plots(rows: Iterable[Row], folder: Path) -> None:
@@ -55,7 +56,11 @@ def _draw(figure: Any, models: dict[str, list[Row]], styles: list[str]) -> None:
     first = next(iter(models.values()))[0]
     ratios = sorted({row["train_ratio"] or 0 for rows in models.values() for row in rows})
     labels = [printable(model) for model in models]
-    figure.suptitle(f"{printable(data_title(first))}: test means, with bars of one standard deviation")
+    constants = {row["train_ratio"] or 0: row["best_constant"] for rows in models.values() for row in rows}
+    figure.suptitle(
+        f"{printable(data_title(first))}: test means, with bars of one standard deviation "
+        f"and the {CONSTANT} answer dashed"
+    )
     panels = figure.subplots(2, 2, sharex=len(ratios) > 1, sharey=len(ratios) == 1)
     for axes, (metric, title) in zip(panels.flat, METRICS.items(), strict=True):
         drawn = []
@@ -73,6 +78,11 @@ def _draw(figure: Any, models: dict[str, list[Row]], styles: list[str]) -> None:
             along = [row["train_ratio"] + shift for row in rows]
             axes.errorbar(along, means, spreads, fmt="none", color=style["color"], alpha=0.3, elinewidth=1)
             drawn += axes.plot(along, means, markersize=4.5, linewidth=1.3, **style)
+        marks = [constants[ratio][metric] for ratio in ratios]
+        if len(ratios) == 1:
+            axes.axvline(marks[0], **_DASHED)
+        else:
+            axes.plot(ratios, marks, **_DASHED)
         macro = first["task"] != "binary" and metric != "accuracy"
         axes.set_title(f"macro {title}" if macro else title)
         axes.grid(alpha=0.25)

@@ -132,10 +132,6 @@ class Run:
         scores = metrics.full_score(task, experiment.targets(split.test), outcome.test, counts)
         if outcome.val is not None:
             scores["val"] = metrics.score(task, experiment.targets(split.val), outcome.val, counts)
-        if len(answers := np.unique(outcome.test.argmax(axis=1))) == 1 and len(split.test) > 1:
-            console.warn(
-                f"The model calls every test article {task.classes[answers[0]]!r}: it tells none apart."
-            )
         scores |= metrics.remarks(outcome.members)
         return scores | {"best_epoch": [member.best_epoch for member in outcome.members]}
 
