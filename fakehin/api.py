@@ -10,6 +10,7 @@ from fakehin import console
 from fakehin.config import Config, TrainConfig
 from fakehin.data.arguments import ConfigSource, data_choice, plain, plain_data, read_settings
 from fakehin.errors import UserError, listing
+from fakehin.files import check_writable
 from fakehin.plugins import registry
 
 if TYPE_CHECKING:
@@ -95,13 +96,15 @@ def test(
     by: str | None = None,
     accelerator: str = "auto",
     devices: int = 1,
+    **columns: Any,
 ) -> dict[str, Any]:
     """Score a checkpoint on its own test rows, or on the held-out rows of `data`.
 
-    `by` breaks the scores down by a column or a node type.
+    `by` breaks the scores down by a column or a node type. `columns` are `text_column`, `label_column`,
+    `id_column`, `node` and `encoding`, for a table that differs from the training table.
     """
     TrainConfig.parse({"accelerator": accelerator, "devices": devices})
-    choice = data_choice(data)
+    choice = data_choice(data, **columns)
 
     from fakehin.training.team import Team
 
@@ -125,12 +128,16 @@ def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
     return Predictor.load(checkpoint, accelerator)
 
 
-def report(checkpoint: str | Path, data: Any = None, *, out: str | Path = "report.html") -> Path:
+def report(
+    checkpoint: str | Path, data: Any = None, *, out: str | Path = "report.html", **columns: Any
+) -> Path:
     """Write one HTML page on the rows that `test` would score."""
-    predictor = load(checkpoint)
+    choice, predictor = data_choice(data, **columns), load(checkpoint)
+    from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.page import write_report
 
-    write_report(predictor, data_choice(data), Path(out))
+    check_writable(Path(out), files_read(choice, checkpoint_file(checkpoint), predictor.checkpoint.config))
+    write_report(predictor, choice, Path(out))
     return Path(out)
 
 

@@ -27,9 +27,13 @@ class Interrupted(BaseException):
         self.exit_status = 128 + number
 
 
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+
 def listing(names: Iterable[object], most: int = 20) -> str:
     """Join names for a message, cutting a long list short."""
-    shown = [str(name) for name in names]
+    shown = [clipped(str(name), 100) for name in names]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
 
@@ -44,7 +48,7 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:
     nearest = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     choices = f"Choose from: {listing(names, 40)}." if names else "There are none to choose from."
-    return UserError(f"Unknown {what} {name!r}.{hint} {choices}")
+    return UserError(f"Unknown {what} {clipped(name, 100)!r}.{hint} {choices}")
 
 
 def require(module: str, extra: str) -> ModuleType:

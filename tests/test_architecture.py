@@ -6,7 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "fakehin"
 FLOW = [
-    {"errors", "console", "files", "config"},
+    {"errors", "console", "charsets", "files", "config"},
     {"plugins"},
     {"text"},
     {"data"},

@@ -35,6 +35,7 @@ def benchmark(
     id_column: flags.IdColumn = None,
     date_column: flags.DateColumn = None,
     node: flags.Node = None,
+    encoding: flags.Encoding = None,
     fake_label: flags.FakeLabel = None,
     real_label: flags.RealLabel = None,
     ignore_label: flags.IgnoreLabel = None,

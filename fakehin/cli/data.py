@@ -11,6 +11,7 @@ from fakehin.cli import flags
 from fakehin.cli.datasets import print_entry, print_inspection
 from fakehin.cli.output import print_json
 from fakehin.errors import UserError
+from fakehin.files import check_writable
 
 app = typer.Typer(no_args_is_help=True, help="List, download, inspect and generate datasets.")
 
@@ -50,6 +51,7 @@ def inspect(
     id_column: flags.IdColumn = None,
     date_column: flags.DateColumn = None,
     node: flags.Node = None,
+    encoding: flags.Encoding = None,
     fake_label: flags.FakeLabel = None,
     real_label: flags.RealLabel = None,
     ignore_label: flags.IgnoreLabel = None,
@@ -78,6 +80,7 @@ def synth(
     """Write a table of synthetic articles, like the demo's, at any size."""
     from fakehin.data.datasets.synthetic import write_table
 
+    check_writable(out)
     if out.is_file() and out.stat().st_size:
         raise UserError(f"{out} exists, and may hold real data. Remove it, or choose another --out.")
     write_table(out, articles, seed)

@@ -19,7 +19,7 @@ def switch(name: str, help: str) -> Any:
     return Option(name, metavar="", help=help)
 
 
-DATA_HELP = "A dataset's name (see `data list`), a table file, or a YAML description of tables."
+DATA_HELP = "A dataset's name (see `data list`), a table (- for standard input), or a YAML description."
 Data = Annotated[str | None, _option("--data", metavar="D", help=DATA_HELP)]
 Ckpt = Annotated[Path, _option("--ckpt", metavar="FILE", help="A checkpoint that `fit` left, or its folder.")]
 Plugin = Annotated[
@@ -44,6 +44,10 @@ TextColumn = Annotated[str | None, _option(metavar="COLUMN", help="The claim or 
 LabelColumn = Annotated[str | None, _option(metavar="COLUMN", help="The verdict.", panel=_TABLE)]
 IdColumn = Annotated[
     str | None, _option(metavar="COLUMN", help="Names each row in predictions.", panel=_TABLE)
+]
+Encoding = Annotated[
+    str | None,
+    _option("--encoding", metavar="NAME", help="Such as windows-1250. By default, detected.", panel=_TABLE),
 ]
 DateColumn = Annotated[
     str | None, _option(metavar="COLUMN", help="Makes the split one by time.", panel=_TABLE)
@@ -100,6 +104,14 @@ def node_columns(values: list[str] | None) -> dict[str, str]:
     return dict(nodes)
 
 
+def new_table(flags: dict[str, Any]) -> dict[str, Any]:
+    """The table flags among a command's `locals()`, as the keyword arguments of `test` and `report`."""
+    from fakehin.data.arguments import NEW_TABLE_FLAGS
+
+    given = {name: flags[name] for name in NEW_TABLE_FLAGS if flags.get(name)}
+    return given | ({"node": node_columns(given["node"])} if "node" in given else {})
+
+
 def load_plugins(files: list[Path] | None) -> None:
     from fakehin.plugins import registry
 
@@ -116,6 +128,10 @@ def settings(flags: dict[str, Any]) -> dict[str, Any]:
 
     load_plugins(flags.get("plugin"))
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    if given.get("data") == "-" and given.get("devices", 1) > 1:
+        raise UserError("Each device reads the data for itself, so it cannot be standard input. Name a file.")
+    if "-" in given.get("datasets", ()):
+        raise UserError("A benchmark reads its data many times, so it cannot be standard input. Name a file.")
     if "node" in given:
         given["node"] = node_columns(given["node"])
     if len(given.get("featurizer", ())) == 1:

@@ -1,6 +1,8 @@
 """Results, on standard output."""
 
+import io
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,9 +12,16 @@ from rich.table import Table
 from rich.text import Text
 
 from fakehin.console import printable
+from fakehin.errors import clipped
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 CHARACTERS_SHOWN = 300
+
+
+def accept_any_text() -> None:
+    """Redirected results are UTF-8 in any locale, as files are. A terminal shows `?` for what it lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
 
 
 def print_json(value: Any) -> None:
@@ -29,7 +38,7 @@ def cell(value: Any) -> Text:
 
 
 def shortened(text: str) -> str:
-    return text if len(text) <= CHARACTERS_SHOWN else text[: CHARACTERS_SHOWN - 1] + "\N{HORIZONTAL ELLIPSIS}"
+    return clipped(text, CHARACTERS_SHOWN)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> None:

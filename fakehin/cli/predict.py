@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from fakehin import console
+from fakehin.charsets import whole_characters
 from fakehin.cli import flags
 from fakehin.errors import UserError
 
@@ -15,7 +16,14 @@ if TYPE_CHECKING:
     from fakehin.data.records import Records
     from fakehin.inference.predictor import Predictor
 
-Input = Annotated[Path | None, Argument(metavar="INPUT", help="A table of new articles.", show_default=False)]
+Input = Annotated[
+    Path | None,
+    Argument(
+        metavar="INPUT",
+        help="A table of new articles (- for standard input), or a YAML description.",
+        show_default=False,
+    ),
+]
 Text = Annotated[str | None, Option("--text", metavar="TEXT", help="One claim, in place of a file.")]
 With = Annotated[
     list[str] | None, Option("--with", metavar="TYPE=VALUE", help="A node of that claim. Repeatable.")
@@ -33,15 +41,20 @@ def predict(
     text_column: flags.TextColumn = None,
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
+    encoding: flags.Encoding = None,
     plugin: flags.Plugin = None,
 ) -> None:
     """Score new articles, as CSV on standard output or in --out. A terminal shows a queue as text."""
+    from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.predictions import check_destination, write_predictions
 
     if out:
-        refuse_overwriting(out, source, ckpt)
-        check_destination(out)
-    predictor, articles = open_claims(ckpt, source, text, with_, text_column, id_column, node, plugin)
+        check_destination(out, files_read(source, checkpoint_file(ckpt)))
+    predictor, articles = open_claims(
+        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding
+    )
+    if out:
+        check_destination(out, files_read(predictor.checkpoint.config))
     if (rank or top) and not out and sys.stdout.isatty():
         from fakehin.cli.queue import print_queue
 
@@ -50,13 +63,8 @@ def predict(
     write_predictions(predictor.stream(articles, rank=rank, top=top), out)
     if out:
         console.note(f"Wrote {out}")
-    if text is not None and not (rank or top) and predictor.is_unfamiliar(text):
+    if text is not None and not (rank or top) and predictor.is_unfamiliar(whole_characters(text)):
         console.warn("This text is like no past claim, so the score says nothing about it.")
-
-
-def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise UserError(f"--out {out} would overwrite this command's own input. Choose another file.")
 
 
 def open_claims(
@@ -68,23 +76,27 @@ def open_claims(
     id_column: str | None,
     node: list[str] | None,
     plugins: list[Path] | None,
+    encoding: str | None = None,
 ) -> "tuple[Predictor, Iterator[Records]]":
     """The model, and the articles that the command line names."""
-    columns = {role: name for role, name in (("text", text_column), ("id", id_column)) if name}
-    columns |= flags.node_columns(node)
+    columns = flags.new_table(locals())
     if (source is None) == (text is None):
         raise UserError("Give either a file of articles or one claim with --text.")
     if with_ and source:
         raise UserError("--with goes with --text. For a file's column of nodes, use --node.")
     if columns and not source:
-        raise UserError("Columns are named for a file. With --text, give the claim's nodes with --with.")
+        raise UserError(
+            "Columns and an encoding are named for a file. With --text, give the claim's nodes with --with."
+        )
     nodes: dict[str, list[str]] = {}
     for node_type, name in flags.pairs(with_, "--with", "TYPE=VALUE, such as 'creator=Ann Lee'"):
         nodes.setdefault(node_type, []).append(name)
     from fakehin import api
+    from fakehin.data.arguments import data_choice
+    from fakehin.data.new_table import read_new
 
     flags.load_plugins(plugins)
     predictor = api.load(ckpt)
-    if source and columns:
-        return predictor, predictor.dataset.read_columns(source, columns)
-    return predictor, predictor.read(source or predictor.claim(text or "", nodes))
+    if choice := data_choice(source, **columns):
+        return predictor, read_new(predictor.dataset, choice, labelled=False)
+    return predictor, predictor.read(predictor.claim(text or "", nodes))

@@ -26,6 +26,7 @@ def fit(
     id_column: flags.IdColumn = None,
     date_column: flags.DateColumn = None,
     node: flags.Node = None,
+    encoding: flags.Encoding = None,
     fake_label: flags.FakeLabel = None,
     real_label: flags.RealLabel = None,
     ignore_label: flags.IgnoreLabel = None,
@@ -66,17 +67,28 @@ def test(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Break scores down by a column or node type.")
     ] = None,
+    text_column: flags.TextColumn = None,
+    label_column: flags.LabelColumn = None,
+    id_column: flags.IdColumn = None,
+    node: flags.Node = None,
+    encoding: flags.Encoding = None,
     accelerator: flags.Accelerator = None,
     devices: flags.Devices = None,
     plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a checkpoint on its own test rows, or on other labelled data."""
+    columns = flags.new_table(locals())
     from fakehin import api
 
     flags.load_plugins(plugin)
     scores = api.test(
-        ckpt, data, by=by, accelerator=accelerator or "auto", devices=1 if devices is None else devices
+        ckpt,
+        data,
+        by=by,
+        accelerator=accelerator or "auto",
+        devices=1 if devices is None else devices,
+        **columns,
     )
     if not is_follower():
         (print_json if as_json else print_scores)(scores)

@@ -4,15 +4,18 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from fakehin.errors import UserError
+from fakehin.charsets import open_text
+from fakehin.config.yaml_text import MAX_CHARACTERS, MAX_DEPTH, parse_yaml, too_deep
+from fakehin.errors import UserError, clipped
 
 Settings = dict[str, Any]
 
 
 FLAG_KEYS = {
-    **{name: f"data.{name}" for name in ("text_column", "label_column", "id_column", "date_column")},
+    **{
+        name: f"data.{name}"
+        for name in ("text_column", "label_column", "id_column", "date_column", "encoding")
+    },
     **{name: f"data.{name}s" for name in ("node", "fake_label", "real_label", "ignore_label")},
     **{name: f"split.{name}" for name in ("fold", "train_ratio")},
     **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices")},
@@ -26,6 +29,8 @@ def merge(*layers: Mapping[str, Any]) -> Settings:
     for layer in layers:
         for dotted, value in layer.items():
             *sections, key = str(dotted).split(".")
+            if len(sections) > MAX_DEPTH:
+                raise too_deep(f"The key {clipped(dotted, 60)}")
             for section in reversed(sections):
                 key, value = section, {key: value}
             merged[key] = _overlay(key, merged.get(key), value)
@@ -44,7 +49,7 @@ def _overlay(key: str, below: Any, above: Any) -> Any:
         return above
     if key == "data" and below.get("name") == "table" and _is_table_file(above.get("name")):
         below = {
-            name: value for name, value in below.items() if name not in ("path", "frame")
+            name: value for name, value in below.items() if name not in ("path", "frame", "encoding")
         }  # the columns hold
     elif below.get(short) and above.get(short, below[short]) != below[short]:
         return dict(above)  # one plugin's options mean nothing to another
@@ -52,17 +57,15 @@ def _overlay(key: str, below: Any, above: Any) -> Any:
 
 
 def _is_table_file(name: Any) -> bool:
-    return Path(str(name)).suffix.lower() not in ("", ".yaml", ".yml")
+    return name == "-" or Path(str(name)).suffix.lower() not in ("", ".yaml", ".yml")
 
 
 def read_yaml(path: Path) -> Settings:
     try:
-        with path.open("rb") as file:
-            settings = yaml.safe_load(file)
+        with open_text(path) as file:
+            settings = parse_yaml(file.read(MAX_CHARACTERS + 1), str(path))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(settings, dict | None):
         raise UserError(f"{path} must hold `key: value` lines, such as `model: hgat`.")
     return settings or {}
@@ -75,8 +78,6 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
         key, equals, value = assignment.partition("=")
         if not equals or not key.strip():
             raise UserError(f"--set takes KEY=VALUE, such as train.lr=0.005, not {assignment!r}.")
-        try:
-            settings[key.strip()] = yaml.safe_load(value)
-        except yaml.YAMLError:
-            raise UserError(f"The value in --set {assignment} is not valid YAML. Put it in quotes.") from None
+        source = f"The value in --set {clipped(assignment, 100)}"
+        settings[key.strip()] = parse_yaml(value, source, fix="Put it in quotes.")
     return settings

@@ -8,9 +8,11 @@ from typing import Any
 from fakehin.config import Choice
 from fakehin.config.layers import FLAG_KEYS, Settings, merge, read_yaml
 from fakehin.data.tables.in_memory import InMemory, frame_of
+from fakehin.errors import UserError, unknown
 from fakehin.plugins import registry
 
 ConfigSource = str | Path | Mapping[str, Any] | None
+NEW_TABLE_FLAGS = ("text_column", "label_column", "id_column", "node", "encoding")
 
 
 def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
@@ -24,8 +26,14 @@ def read_settings(config: ConfigSource, **overrides: Any) -> Settings:
     return merge(*layers)
 
 
-def data_choice(data: Any) -> Choice | None:
-    return None if data is None else Choice.parse(plain_data(data), "data")
+def data_choice(data: Any, **columns: Any) -> Choice | None:
+    """Data for a trained model, with what the table flags say of it under their Python names."""
+    for name in columns.keys() - set(NEW_TABLE_FLAGS):
+        raise unknown("argument", name, NEW_TABLE_FLAGS)
+    settings = read_settings(None, data=data, **columns)
+    if data is None and settings:
+        raise UserError("Columns and an encoding are named for a file. Add --data FILE.")
+    return None if data is None else Choice.parse(settings["data"], "data")
 
 
 def plain_data(data: Any) -> Any:

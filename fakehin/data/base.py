@@ -10,6 +10,7 @@ import polars as pl
 from fakehin.data.labels import FAKE_OR_REAL, Labels
 from fakehin.data.records import Record, Records
 from fakehin.data.tables.cells import usual_separators
+from fakehin.data.tables.in_memory import written
 from fakehin.data.tables.layout import Cells, Layout, NodeLayout
 from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.reader import read_parts
@@ -46,18 +47,13 @@ class Dataset(Plugin):
         layout = self.layout()
         return layout.read(read_parts(path, layout.headers), labelled)
 
-    def read_columns(self, path: Path, columns: Mapping[str, str]) -> Iterator[Records]:
-        """`read` for an unlabelled table with its own `columns` for "text", "id" or a node type."""
-        layout = self.layout()
-        sheets = read_parts(path, [*columns.values(), *layout.headers])
-        return layout.read((layout.adopt(sheet, columns) for sheet in sheets), labelled=False)
-
     def read_frame(self, frame: pl.DataFrame, labelled: bool) -> Records:
         """The articles of a table in memory, read as a file would be, but with a record for every row."""
         return next(self.layout().read([Sheet.of("The table", as_text(frame))], labelled))
 
     def read_claim(self, cells: Cells) -> Records:
         """`read_frame` for one unlabelled row. It need not be written anew when that is."""
+        cells = written(cells)
         filled = tuple(name for name, cell in cells.items() if cell)
         if filled not in self._claim_layouts:
             layout = self.layout()

@@ -1,5 +1,6 @@
 """From what `--data` says to records."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +9,10 @@ from fakehin.config.layers import merge
 from fakehin.data.base import Dataset
 from fakehin.data.limits import check_limits
 from fakehin.data.records import Records
-from fakehin.data.tables.description import Description, describe
+from fakehin.data.tables.description import Description, describe, located
 from fakehin.data.tables.in_memory import InMemory
 from fakehin.errors import UserError
+from fakehin.files import STANDARD_INPUT
 from fakehin.plugins import registry
 
 
@@ -29,11 +31,13 @@ class Data:
 
 def data_name(choice: Choice) -> str:
     """What to call the data in a message: a dataset's name, or a file's."""
-    return Path(choice.options.get("path") or str(choice.name)).name
+    path = Path(choice.options.get("path") or str(choice.name))
+    return "standard input" if path == STANDARD_INPUT else path.name
 
 
 def names_a_file(name: str) -> bool:
-    return name not in registry.names("dataset") and bool(Path(name).suffix or Path(name).exists())
+    could_be_one = Path(name) == STANDARD_INPUT or Path(name).suffix or os.path.exists(name)  # noqa: PTH110
+    return name not in registry.names("dataset") and bool(could_be_one)
 
 
 def load_data(choice: Choice) -> Data:
@@ -44,13 +48,16 @@ def load_data(choice: Choice) -> Data:
     if name == "demo" and asked.keys() & Description.model_fields.keys():
         raise UserError("Columns and labels are named for a file of your own. Add --data FILE.")
     if name == "table" and isinstance(asked.get("path"), str):  # `test` may run from another folder
-        asked["path"] = str(Path(asked["path"]).expanduser().absolute())
+        asked["path"] = str(located(Path(asked["path"])))
     in_memory = asked.pop("frame") if isinstance(asked.get("frame"), InMemory) else None
     dataset = registry.create("dataset", Choice(**asked), where="data")
     if in_memory:
         dataset.frame = in_memory.frame
     records = Records.of(dataset.records())
-    resolved = Choice(name=settings["name"], **dataset.options.model_dump(mode="json"))
+    options = dataset.options.model_dump(mode="json")
+    if settings["name"] == "table" and options["path"] and not Path(options["path"]).is_file():
+        options["path"] = None  # a pipe cannot be read again
+    resolved = Choice(name=settings["name"], **options)
     if not len(records):
         raise UserError(f"{data_name(resolved)} holds no articles.")
     check_limits(records, data_name(resolved))

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
+from fakehin.charsets import open_text
 from fakehin.errors import UserError, require
 from fakehin.featurizers.base import Featurizer
 from fakehin.plugins import base
@@ -87,13 +88,12 @@ class Lexicon(Featurizer):
 
 def read_dictionary(path: Path) -> tuple[list[str], Entries]:
     """The categories and entries of a `.dic` file. Rules that depend on nearby words are left out."""
-    import charset_normalizer
-
     try:
-        text = str(charset_normalizer.from_path(path).best())
+        with open_text(path) as file:
+            text = file.read()
     except OSError as error:
         raise UserError(f"Cannot read the LIWC dictionary {path}: {error.strerror}.") from None
-    _, header, body = [*re.split(r"(?m)^\s*%\s*$", text.replace("\r", "\n"), maxsplit=2), "", ""][:3]
+    _, header, body = [*re.split(r"(?m)^\s*%\s*$", text, maxsplit=2), "", ""][:3]
     names = dict(re.findall(r"(?m)^\s*0*(\d+)[ \t]+(\S+)", header))
     columns = {number: column for column, number in enumerate(names)}
     entries = {}

@@ -12,7 +12,7 @@ import polars as pl
 
 from fakehin import console
 from fakehin.errors import UserError, listing
-from fakehin.files import replacing
+from fakehin.files import check_writable, replacing
 
 DECIMALS = 6
 WIDEST_COLUMN = 70
@@ -29,7 +29,7 @@ def write_predictions(parts: Parts, out: Path | None) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):  # the same bytes as a file, in any locale
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         for text in _delimited(parts, ","):
-            sys.stdout.write(text)
+            sys.stdout.write(console.printable(text) if sys.stdout.isatty() else text)
         sys.stdout.flush()
         return
     check_destination(out)
@@ -37,10 +37,9 @@ def write_predictions(parts: Parts, out: Path | None) -> None:
         _WRITERS[out.suffix.lower()](parts, scratch)
 
 
-def check_destination(out: Path) -> None:
-    """Refuse a file that could not be written, before any work is done for it."""
-    if out.is_dir():
-        raise UserError(f"{out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
+def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a file that could not or must not be written, before any work is done for it."""
+    check_writable(out, inputs)
     if out.suffix.lower() not in _WRITERS:
         raise UserError(f"Cannot tell the format of {out}. End its name in one of {listing(_WRITERS)}.")
 

@@ -1,6 +1,6 @@
 """The user's own table as a dataset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,17 @@ from fakehin.data.limits import check_label_column
 from fakehin.data.records import Records
 from fakehin.data.tables.cells import SEPARATORS, infer_separators, split_cells
 from fakehin.data.tables.dates import DateOrder, infer_order, parse_dates
-from fakehin.data.tables.description import Description, LinkTable, NodeSource, ProfileTable
-from fakehin.data.tables.layout import Layout, NodeLayout, joined, plain_names
+from fakehin.data.tables.description import Description, NodeSource
+from fakehin.data.tables.layout import Layout, NodeLayout, plain_names
 from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.reader import read_parts, read_table
 from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.side_tables import read_links, read_profiles
 from fakehin.data.tables.verdicts import Verdicts
 from fakehin.errors import UserError, listing
+from fakehin.files import same_file
 from fakehin.plugins.base import State
-from fakehin.text.normal_forms import name_key
+from fakehin.text.normal_forms import NAME_KEYS
 
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -62,13 +64,13 @@ class Table(Dataset):
 
     def read(self, path: Path, labelled: bool) -> Iterator[Records]:
         options, layout = self.options, self.layout()
-        if not (options.path and path.exists() and options.path.exists() and path.samefile(options.path)):
+        if not (options.path and same_file(path, options.path)):
             return super().read(path, labelled)
-        # The sheet and the link tables that the options name belong to the training file alone.
+        # The sheet, encoding and link tables that the options name belong to the training file alone.
         if any(source.link_table for source in options.nodes.values()):
-            sheet = read_table(path, layout.headers, options.sheet)
+            sheet = read_table(path, layout.headers, options.sheet, options.encoding)
             return iter([layout.records(sheet, labelled, linked=self._link_tables(sheet))])
-        return layout.read(read_parts(path, layout.headers, options.sheet), labelled)
+        return layout.read(read_parts(path, layout.headers, options.sheet, options.encoding), labelled)
 
     def layout(self) -> Layout:
         if self._layout is None:
@@ -94,7 +96,10 @@ class Table(Dataset):
         labels = Labels.restore(state["labels"])
         profiles = {kind: pl.DataFrame(table, _PROFILES) for kind, table in state["profiles"].items()}
         self._set_layout(
-            Verdicts(labels, state["meanings"]), state["separators"], profiles, state["date_order"]
+            Verdicts(labels, state["meanings"], self.options.text_version),
+            state["separators"],
+            profiles,
+            state["date_order"],
         )
 
     def _set_layout(
@@ -106,8 +111,11 @@ class Table(Dataset):
     ) -> None:
         """Fix everything that a whole file decides, so that from here on each row is read alone."""
         options = self.options
+        name_key = NAME_KEYS[options.text_version]
         nodes = [
-            NodeLayout(kind, separators[kind], _column(source), source.profile_columns, profiles.get(kind))
+            NodeLayout(
+                kind, separators[kind], _column(source), source.profile_columns, profiles.get(kind), name_key
+            )
             for kind, source in options.nodes.items()
         ]
         self._layout = Layout(
@@ -129,14 +137,21 @@ class Table(Dataset):
         """The table of articles, with every column that the options name."""
         options = self.options
         texts = options.text_column or ["text"]
-        named = [options.label_column or "label", options.id_column, options.date_column]
-        named += [source.column for source in options.nodes.values()]
+        named = [
+            options.label_column or "label",
+            options.id_column,
+            options.date_column,
+            options.split_column,
+        ]
+        named += [name for node in options.nodes.values() for name in (node.column, *node.profile_columns)]
         if self.frame is not None:
             sheet = Sheet.of("The table", as_text(self.frame))
         elif options.path:
-            sheet = read_table(options.path, [*texts, *filter(None, named)], options.sheet)
+            sheet = read_table(options.path, [*texts, *filter(None, named)], options.sheet, options.encoding)
         else:
-            raise UserError("It was a data frame, which is not stored. Pass it again as `data`.")
+            raise UserError(
+                "It was a data frame or standard input, which is not stored. Pass it again as `data`."
+            )
         features = [sheet.column(name, fix="Name the texts' column with --text-column.") for name in texts]
         for kind, source in options.nodes.items():
             features += [sheet.column(name) for name in source.profile_columns]
@@ -160,14 +175,16 @@ class Table(Dataset):
     def _verdicts(self, sheet: Sheet) -> Verdicts:
         options = self.options
         sides = options.fake_labels, options.real_labels, options.ignore_labels
-        return Verdicts.infer(self._label_cells(sheet), *sides, options.merge_labels, options.scale)
+        return Verdicts.infer(
+            self._label_cells(sheet), *sides, options.merge_labels, options.scale, options.text_version
+        )
 
     def _node_choices(self, sheet: Sheet) -> tuple[dict[str, list[str]], dict[str, pl.DataFrame]]:
         sources = self.options.nodes.items()
         return (
             {kind: _separators(sheet, kind, source) for kind, source in sources},
             {
-                kind: _profiles(kind, source, table)
+                kind: read_profiles(table, kind, _column(source), NAME_KEYS[self.options.text_version])
                 for kind, source in sources
                 if (table := source.profile_table)
             },
@@ -206,46 +223,15 @@ class Table(Dataset):
 
     def _link_tables(self, sheet: Sheet) -> dict[str, pl.DataFrame]:
         return {
-            node.node_type: self._linked(sheet, node, table)
+            node.node_type: read_links(table, sheet, self.options.id_column, node)
             for node in self.layout().nodes
             if (table := self.options.nodes[node.node_type].link_table)
         }
-
-    def _linked(self, sheet: Sheet, node: NodeLayout, table: LinkTable) -> pl.DataFrame:
-        """The `row` and `name` of each link in a link table."""
-        ids = sheet.column(self.options.id_column or "id", fix="A link table needs the articles' ids.")
-        if (again := ~ids.is_first_distinct() & ids.is_not_null()).any():
-            raise UserError(
-                f"{sheet.place(again)}: the id {ids.filter(again)[0]!r} was used before, so "
-                f"{table.path} cannot tell those articles apart. Give each its own id."
-            )
-        id_names = [table.id_column] if table.id_column else ["article_id", "article", ids.name]
-        names = [table.name_column] if table.name_column else _name_columns(node.node_type, node.column)
-        links = read_table(table.path, [*id_names, *names], table.sheet)
-        targets = links.column(*id_names, fix="Name the articles' ids with the link table's id_column.")
-        cells = links.column(*names, fix="Name the nodes' column with the link table's name_column.")
-        known = ids.is_not_null()
-        rows = targets.replace_strict(
-            ids.filter(known), known.arg_true(), default=None, return_dtype=pl.Int64
-        )
-        if rows.null_count():
-            problem = (
-                f"{links.place(rows.is_null())}: no article has the id {targets.filter(rows.is_null())[0]!r}"
-            )
-            if rows.null_count() == rows.len():
-                raise UserError(f"{problem}. Write the ids as {sheet.source} does, such as {ids[0]!r}.")
-            console.warn(f"{problem}, so the link is left out.")
-        found = split_cells(cells, node.separators)
-        return found.with_columns(row=rows.gather(found["row"])).drop_nulls().sort("row", maintain_order=True)
 
 
 def _column(source: NodeSource) -> str | None:
     """The column that gives a new file's nodes, also for a type that was read from a link table."""
     return source.column or (source.link_table.name_column if source.link_table else None)
-
-
-def _name_columns(node_type: str, column: str | None) -> Sequence[str]:
-    return [*([column] if column else []), *plain_names(node_type), "name"]
 
 
 def _node_cells(sheet: Sheet, node_type: str, source: NodeSource) -> pl.Series:
@@ -254,9 +240,8 @@ def _node_cells(sheet: Sheet, node_type: str, source: NodeSource) -> pl.Series:
 
 
 def _separators(sheet: Sheet, node_type: str, source: NodeSource) -> list[str]:
-    if source.separator is not None:
-        given = [source.separator] if isinstance(source.separator, str) else source.separator
-        return sorted(filter(None, given), key=len, reverse=True)
+    if source.separators is not None:
+        return source.separators
     if source.link_table:
         return [*SEPARATORS]
     cells = _node_cells(sheet, node_type, source)
@@ -272,20 +257,3 @@ def _separators(sheet: Sheet, node_type: str, source: NodeSource) -> list[str]:
             f"  Names end at {ends}, unless you set data.nodes.{node_type}.separator."
         )
     return separators
-
-
-def _profiles(node_type: str, source: NodeSource, table: ProfileTable) -> pl.DataFrame:
-    """Each node's `key` and `profile`."""
-    headers = [table.name_column] if table.name_column else _name_columns(node_type, _column(source))
-    sheet = read_table(table.path, [*headers, *table.columns], table.sheet)
-    names = sheet.column(*headers, fix="Name the nodes' column with the profile table's name_column.")
-    columns = [sheet.column(name) for name in table.columns] or sheet.cells.drop(names.name).get_columns()
-    if not columns:
-        raise UserError(f"{sheet.source} has only names. Add a column that describes each {node_type}.")
-    profiles = pl.DataFrame({"key": names, "profile": joined(columns)}).with_columns(name_key(pl.col("key")))
-    repeated = profiles.select(~pl.col("key").is_first_distinct() & pl.col("key").is_not_null()).to_series()
-    if repeated.any():
-        console.warn(
-            f"{sheet.place(repeated)}: {names.filter(repeated)[0]!r} is listed again. The first row holds."
-        )
-    return profiles.filter(~repeated).drop_nulls()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from fakehin.charsets import whole_characters
 from fakehin.text.normal_forms import name_key
 
 SEPARATORS = (";", "|")
@@ -53,7 +54,7 @@ def _listed(cell: str) -> str | None:
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
         names = _BREAK.join(str(item) for item in items if item is not None)
-        return names.encode(errors="replace").decode()  # an escape may stand for half a character
+        return whole_characters(names)  # an escape may stand for half a character
     return None
 
 

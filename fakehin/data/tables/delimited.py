@@ -6,6 +6,7 @@ the `csv` module row by row, which either reads them as they were meant or names
 
 import importlib.util
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -15,7 +16,8 @@ from typing import TextIO
 import polars as pl
 
 from fakehin import console
-from fakehin.data.tables.sheet import HEAD_ROWS, Sheet, find_header, under_header
+from fakehin.data.tables.header import HEAD_ROWS, check_header, find_header, under_header
+from fakehin.data.tables.sheet import Sheet
 from fakehin.errors import UserError
 
 BLOCK_CHARACTERS = 4_000_000
@@ -37,18 +39,45 @@ def _own_csv() -> ModuleType:
 csv = _own_csv()
 
 
-def read_delimited(source: str, stream: TextIO, expected: Sequence[str]) -> Iterator[Sheet]:
+def read_delimited(source: str, stream: TextIO, expected: Sequence[str], or_lines: bool) -> Iterator[Sheet]:
+    """With `or_lines`, a file that is plainly no table is taken as one claim a line."""
     sample = stream.read(100_000) + stream.readline()
     if "\0" in sample.partition("\n")[0]:
-        raise UserError(f"{source} is not a table of text. Save it as CSV in UTF-8, or as xlsx.")
+        raise UserError(
+            f"{source} is not a table of text. Save it as CSV in UTF-8 or as xlsx, or add --encoding."
+        )
     if not sample.strip():
         raise UserError(f"{source} is empty. It needs a header, and a row for each article.")
     delimiter = max(_DELIMITERS, key=lambda delimiter: _merit(_head(sample, delimiter), expected))
-    position, _ = find_header(_head(sample, delimiter), expected)
+    head = _head(sample, delimiter)
+    position, found = find_header(head, expected)
     stream.seek(0)
+    if or_lines and not _is_table(head, position, bool(found), delimiter):
+        yield from _read_lines(source, stream)
+        return
+    if expected and not found:
+        check_header(source, head[position:])
     header = next(islice(csv.reader(iter(stream.readline, ""), delimiter=delimiter), position, None))
     body = _Body(source, stream, delimiter if len(header) > 1 else _NO_DELIMITER, len(header), position + 1)
     yield from under_header(source, header, position + 2, body.grids())
+
+
+def _is_table(head: list[list[str]], position: int, named: bool, delimiter: str) -> bool:
+    """Whether most rows are as wide as a header that is known, or that is not prose with commas in it."""
+    header, rows = head[position], [row for row in head if row]
+    if named and position == 0 and not any(cell.startswith(" ") for cell in header):
+        return True
+    is_prose = delimiter != "\t" and any(cell.startswith(" ") or cell[:3].isdigit() for cell in header[1:])
+    alike = sum(len(row) == len(header) for row in rows)
+    return 2 * alike > len(rows) > 1 and (len(header) > 1 and (named or not is_prose))
+
+
+def _read_lines(source: str, stream: TextIO) -> Iterator[Sheet]:
+    console.note(f"{source} has no header, so each line is read as a claim.")
+    first_row = 1
+    while lines := stream.readlines(BLOCK_CHARACTERS):
+        yield Sheet.tidy(source, pl.DataFrame({"text": lines}), first_row)
+        first_row += len(lines)
 
 
 def _head(sample: str, delimiter: str) -> list[list[str]]:
@@ -69,6 +98,7 @@ class _Body:
         self.source, self.stream, self.delimiter, self.width, self.row = source, stream, delimiter, width, row
         self.schema = pl.Schema({str(position): pl.String for position in range(width)})
         self.short_rows: list[int] = []
+        self.joined_rows: list[int] = []
         between = f"\\x{ord(delimiter):02x}"
         inside = r'[^"\t]' if delimiter == "\t" else '[^"]'
         cell = f'(?:"(?:{inside}|"")*"|[^"\\n{between}]*)'
@@ -78,12 +108,21 @@ class _Body:
         yield self._grid(self._block())
         while block := self._block():
             yield self._grid(block)
-        if self.short_rows:
-            more = f" (and {len(self.short_rows) - 1:,} more)" if len(self.short_rows) > 1 else ""
-            console.warn(
-                f"{self.source}, row {self.short_rows[0]}{more}: fewer cells than the header's {self.width}, "
-                f"so the last are read as empty. If a text breaks across lines there, put it in quotes."
-            )
+        self._warn(
+            self.short_rows,
+            f"fewer cells than the header's {self.width}, so the last are read as empty. "
+            "If a text breaks across lines there, put it in quotes.",
+        )
+        self._warn(
+            self.joined_rows,
+            "quotes join lines that could each be a row, and they are read as one. If they are rows, "
+            'put each cell that holds a quote in quotes, and write that quote twice ("").',
+        )
+
+    def _warn(self, rows: list[int], problem: str) -> None:
+        if rows:
+            more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+            console.warn(f"{self.source}, row {rows[0]}{more}: {problem}")
 
     def _block(self) -> str:
         """Whole lines, ending outside quotes if that is near."""
@@ -96,6 +135,26 @@ class _Body:
         return block if block.endswith("\n") or not block else block + "\n"
 
     def _grid(self, block: str) -> pl.DataFrame:
+        first_row = self.row + 1
+        grid = self._parsed(block)
+        if block.count("\n") != grid.height:
+            self.joined_rows += (self._holds_rows(grid).arg_true() + first_row).to_list()
+        return grid
+
+    def _holds_rows(self, grid: pl.DataFrame) -> pl.Series:
+        """Which rows have a cell of several lines, with the delimiters of a whole row for each break.
+
+        Two stray quotes make such a cell. It is sound CSV as well, so the file alone cannot settle it.
+        """
+        between = re.escape(self.delimiter)
+        breaks = pl.all().str.count_matches("\n+")
+        every = pl.all().str.count_matches(self.delimiter, literal=True)
+        in_prose = pl.all().str.count_matches(rf"{between}\s|\d,\d{{3}}\b")
+        needed = breaks * (self.width - 1)
+        suspect = (breaks > 0) & ((every - in_prose >= needed) | ((every == needed) & (needed > 3)))
+        return grid.select(pl.any_horizontal(suspect.fill_null(False))).to_series()
+
+    def _parsed(self, block: str) -> pl.DataFrame:
         if self.width > 200 or not pl.Series([block]).str.contains(self.well_formed).item():
             return pl.DataFrame(list(self._rows(block)), schema=self.schema, orient="row")
         # The added line stands for the header, so that empty rows at the start are kept and counted.

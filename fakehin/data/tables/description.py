@@ -1,16 +1,19 @@
 """What a user can say of their tables, by flags or in YAML."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Field
 
+from fakehin.charsets import codec_name
 from fakehin.config.layers import Settings, read_yaml
 from fakehin.config.options import Options
 from fakehin.data.records import ARTICLE
 from fakehin.data.tables.dates import DateOrder
 from fakehin.errors import UserError
+from fakehin.files import STANDARD_INPUT
 
 
 def _as_text(value: Any) -> Any:
@@ -24,6 +27,7 @@ def _as_list(value: Any) -> Any:
 
 Name = Annotated[str, pydantic.BeforeValidator(_as_text)]
 Names = Annotated[list[Name], pydantic.BeforeValidator(_as_list)]
+Encoding = Annotated[Name, pydantic.AfterValidator(codec_name)]
 
 
 class SideTable(Options):
@@ -31,6 +35,7 @@ class SideTable(Options):
 
     path: Path
     sheet: Name | None = None
+    encoding: Encoding | None = None
     name_column: Name | None = None
     """The nodes' names, if that column is not called what the type or its own column is, or `name`."""
 
@@ -64,6 +69,12 @@ class NodeSource(Options):
     profile_table: ProfileTable | None = None
     link_table: LinkTable | None = None
 
+    @property
+    def separators(self) -> list[str] | None:
+        """Those that were given, longest first."""
+        given = [self.separator] if isinstance(self.separator, str) else self.separator
+        return None if given is None else sorted(filter(None, given), key=len, reverse=True)
+
     @pydantic.model_validator(mode="before")
     @classmethod
     def _from_column(cls, value: Any) -> Any:
@@ -81,6 +92,8 @@ class Description(Options):
     """The table of articles. It is empty if that was a data frame."""
     sheet: Name | None = None
     """The worksheet, if several have the named columns."""
+    encoding: Encoding | None = None
+    """A text file's encoding, such as windows-1250. By default it is detected."""
     text_column: Names = []
     """One column, or several that are joined with spaces."""
     label_column: Name | None = None
@@ -103,6 +116,8 @@ class Description(Options):
     """A label, and the others that count as it."""
     scale: Names = []
     """Every label, from the least true to the most."""
+    text_version: Literal[1, 2] = 2
+    """How labels and the names in profile tables are matched. 1 is for models that release 0.1.0 trained."""
 
     @pydantic.field_validator("nodes")
     @classmethod
@@ -116,10 +131,20 @@ class Description(Options):
         return nodes
 
 
+def is_description(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def located(path: Path, folder: Path = Path()) -> Path:
+    """Where a path leads from `folder`, in a form that means the same from any other."""
+    expanded = os.path.expanduser(path)  # noqa: PTH111  # Path's own raises for Excel's "~$book.xlsx"
+    return path if path == STANDARD_INPUT else (folder / expanded).absolute()
+
+
 def describe(path: Path) -> Settings:
     """The `data` settings for a table file, or for a YAML file that describes tables."""
-    path = path.expanduser().absolute()
-    if path.suffix.lower() not in (".yaml", ".yml"):
+    path = located(path)
+    if not is_description(path):
         return {"name": "table", "path": str(path)}
     settings = read_yaml(path)
     if "path" not in settings:
@@ -133,5 +158,5 @@ def describe(path: Path) -> Settings:
     sides = [side for node in description.nodes.values() for side in (node.profile_table, node.link_table)]
     for table in (description, *sides):
         if table is not None and table.path:
-            table.path = path.parent / table.path.expanduser()
+            table.path = located(table.path, path.parent)
     return {"name": "table", **description.model_dump(mode="json", exclude_unset=True)}

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
-from fakehin.data.tables.nested import flat_columns
+from fakehin.charsets import whole_characters
+from fakehin.data.tables.nested import Fields
 from fakehin.errors import UserError
 
 _MISSING = ("None", "nan", "NaT", "<NA>")
@@ -23,23 +25,34 @@ def frame_of(table: Any) -> pl.DataFrame:
     """From a Polars or pandas frame, a dict of columns, one dict or several, or texts alone."""
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         return table.lazy().collect()
-    if hasattr(table, "iloc") and table.ndim == 2:  # Polars itself would need pyarrow for this
-        table = (table.reset_index() if table.index.name else table).to_dict("list")
+    if hasattr(table, "iloc"):
+        table = _pandas_columns(table)
     if isinstance(table, Mapping) and all(map(_is_collection, table.values())):
         if len(set(map(len, table.values()))) > 1:
             raise UserError("These columns differ in length. Give each a value for every article.")
-        columns = {str(name): list(map(written, cells)) for name, cells in table.items()}
-    else:
-        rows = [_row(row) for row in (table if _is_collection(table) else [table])]
-        names = dict.fromkeys(name for row in rows for name in row)
-        columns = {name: [row.get(name) for row in rows] for name in names}
-    return pl.DataFrame([flat for name, cells in columns.items() for flat in flat_columns(name, cells)])
+        fields = Fields()
+        columns = (fields.columns(str(name), list(map(written, cells))) for name, cells in table.items())
+        return pl.DataFrame({column.name: column for column in chain.from_iterable(columns)})
+    return Fields().frame([_row(row) for row in (table if _is_collection(table) else [table])])
+
+
+def _pandas_columns(table: Any) -> dict[str, list[Any]]:
+    """A frame's columns or a series' texts, with the named levels of the index. Polars would need pyarrow."""
+    levels = {
+        name: list(table.index.get_level_values(at)) for at, name in enumerate(table.index.names) if name
+    }
+    if table.ndim == 1:
+        return levels | frame_of(list(table)).to_dict(as_series=False)
+    if table.columns.has_duplicates:
+        twin = table.columns[table.columns.duplicated()][0]
+        raise UserError(f"The table has several columns called {twin!r}. Rename all but one.")
+    return levels | table.to_dict("list")
 
 
 def written(value: Any) -> Any:
     """A Python value as a JSON file's reader gives it: text, a list, a dict, or None for any kind of gap."""
     if isinstance(value, str):
-        return value
+        return whole_characters(value)
     if isinstance(value, Mapping):
         return {str(key): written(inner) for key, inner in value.items()}
     if _is_collection(value):

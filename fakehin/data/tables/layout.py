@@ -15,7 +15,7 @@ from fakehin.data.tables.dates import DateOrder, parse_dates
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.verdicts import Verdicts
 from fakehin.errors import listing, unknown
-from fakehin.text.normal_forms import name_key
+from fakehin.text.normal_forms import NameKey, name_key
 
 Cells = Mapping[str, str | list[str]]
 """One row of a table, by plain names: the text, and a name or a list of them for each node type."""
@@ -60,6 +60,7 @@ class NodeLayout:
     column: str | None = None
     profile_columns: Sequence[str] = ()
     profiles: pl.DataFrame | None = None
+    name_key: NameKey = name_key
 
     def cells(self, sheet: Sheet) -> pl.Series | None:
         return sheet.find(self.column, *plain_names(self.node_type))
@@ -71,7 +72,7 @@ class NodeLayout:
             names = split_cells(sheet.blank() if cells is None else cells, self.separators)
         parts = [cells.gather(names["row"]) for cells in self._profile_cells(sheet)]
         if self.profiles is not None:
-            distinct = names.select(pl.col("name").unique()).with_columns(key=name_key(pl.col("name")))
+            distinct = names.select(pl.col("name").unique()).with_columns(key=self.name_key(pl.col("name")))
             known = distinct.join(self.profiles, on="key")
             parts.append(names.join(known, on="name", how="left", maintain_order="left")["profile"])
         return names.with_columns(profile=joined(parts) if parts else pl.lit("")).cast(LINK_COLUMNS)
@@ -105,7 +106,10 @@ class Layout:
     @property
     def headers(self) -> list[str]:
         """Names that the header is likely to have."""
-        named = [*self.text_columns, self.label_column, self.id_column, *(node.column for node in self.nodes)]
+        named = [*self.text_columns, self.label_column, self.id_column, self.date_column]
+        named += [
+            name for node in self.nodes for name in (node.column or node.node_type, *node.profile_columns)
+        ]
         return [name for name in (*named, *_ARTICLES_OWN) if name]
 
     def read(self, sheets: Iterable[Sheet], labelled: bool) -> Iterator[Records]:
@@ -174,7 +178,7 @@ class Layout:
         found = {name: sheet.find(name) for name in self.text_columns}
         columns = [cells for cells in found.values() if cells is not None]
         if not columns:
-            fix = "Rename the texts' column or, with predict and explain, name it with --text-column."
+            fix = "Name the texts' column with --text-column."
             columns = [sheet.column(self.text_columns[0], "text", fix=fix)]
         elif missing := [name for name, cells in found.items() if cells is None]:
             self._warn("texts", f"{sheet.source} has no {listing(missing)}, which was part of the text.")
@@ -191,7 +195,11 @@ class Layout:
         return numbers if ids is None else ids.fill_null(numbers)
 
     def _labels(self, sheet: Sheet) -> pl.Series:
-        cells = sheet.column(self.label_column, "label", fix="Scoring needs each article's true label.")
+        cells = sheet.column(
+            self.label_column,
+            "label",
+            fix="Scoring needs each article's true label: name it with --label-column.",
+        )
         return self.verdicts.read(sheet, cells)
 
     def _dates(self, sheet: Sheet) -> pl.Series:

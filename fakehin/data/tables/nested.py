@@ -1,6 +1,7 @@
 """JSON, JSON Lines and typed frames, laid flat as text: `{"by": {"name": ...}}` is the column `by.name`."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
@@ -8,39 +9,46 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from fakehin.data.tables.sheet import Sheet
-from fakehin.errors import UserError, listing
+from fakehin import console
+from fakehin.charsets import whole_characters
+from fakehin.data.tables.sheet import Sheet, keys
+from fakehin.errors import UserError, clipped, listing
 
 BLOCK_CHARACTERS = 4_000_000
+MAX_RARE_FIELDS, MAX_RARE_FIELDS_OF_AN_OBJECT = 300, 50
 # Numbers stay as written, so that a long id loses no digits.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False).decode
 _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-def read_json(source: str, stream: TextIO) -> Iterator[Sheet]:
+def read_json(source: str, stream: TextIO, expected: Sequence[str]) -> Iterator[Sheet]:
+    """One JSON document, or JSON Lines under another name."""
+    first, second = stream.readline(), stream.readline()
+    stream.seek(0)
+    if first.rstrip().endswith("}") and second.lstrip().startswith("{"):
+        yield from read_json_lines(source, stream, expected)
+        return
     try:
         document = _decode(stream.read())
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise _invalid(source, error.lineno, error) from None
         stream.seek(0)
-        yield from read_json_lines(source, stream)
+        yield from read_json_lines(source, stream, expected)
     else:
-        yield _sheet(source, _rows(source, document), 1)
+        yield _sheet(source, _rows(source, document), 1, Fields(source, expected))
 
 
-def read_json_lines(source: str, stream: TextIO) -> Iterator[Sheet]:
-    first_row = 1
-    names: list[str] = []
+def read_json_lines(source: str, stream: TextIO, expected: Sequence[str]) -> Iterator[Sheet]:
+    first_row, fields = 1, Fields(source, expected)
     while (lines := stream.readlines(BLOCK_CHARACTERS)) or first_row == 1:
-        sheet = _sheet(source, _lines(source, lines, first_row), first_row, names)
-        names, first_row = sheet.cells.columns, first_row + len(lines)
-        yield sheet
+        yield _sheet(source, _lines(source, lines, first_row), first_row, fields)
+        first_row += len(lines)
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
     """A frame of any types, with the cells that it would have had as a file of text."""
-    return pl.DataFrame([flat for column in frame for flat in _typed_column(column)])
+    return pl.DataFrame({flat.name: flat for column in frame for flat in _typed_column(column)})
 
 
 def _typed_column(column: pl.Series) -> Iterator[pl.Series]:
@@ -48,7 +56,7 @@ def _typed_column(column: pl.Series) -> Iterator[pl.Series]:
         for inner in column.struct.unnest():
             yield from _typed_column(inner.alias(f"{column.name}.{inner.name}"))
     elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
-        yield from flat_columns(column.name, column.to_list())
+        yield from Fields().columns(column.name, column.to_list())
     elif column.dtype.is_float():  # as whole numbers become, in a column with gaps
         yield column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     else:
@@ -78,7 +86,7 @@ def _rows(source: str, document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+    if _all(document.get("columns"), str) and _all(document.get("data"), list):
         return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
     lists = [key for key, value in document.items() if value and _all(value, dict)]
     if len(lists) > 1:
@@ -91,7 +99,11 @@ def _rows(source: str, document: Any) -> list[Any]:
         numbers = dict.fromkeys(chain.from_iterable(values))
         if not all(number.isdigit() for number in numbers):
             return [{"id": key, **row} for key, row in document.items()]
-        return [{name: column.get(number) for name, column in document.items()} for number in numbers]
+        rows: dict[str, dict[str, Any]] = {number: {} for number in numbers}
+        for name, column in document.items():
+            for number, value in column.items():
+                rows[number][name] = value
+        return list(rows.values())
     if _all(values, list) and len(set(map(len, values))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
@@ -101,51 +113,99 @@ def _all(values: Any, kind: type) -> bool:
     return isinstance(values, list) and all(isinstance(value, kind) for value in values)
 
 
-def _sheet(source: str, rows: list[Any], first_row: int, earlier: Sequence[str] = ()) -> Sheet:
-    """`earlier` are the columns of the file so far, which these rows need not mention."""
+def _sheet(source: str, rows: list[Any], first_row: int, fields: "Fields") -> Sheet:
     for number, row in enumerate(rows, start=first_row):
         if not isinstance(row, dict):
             raise UserError(
                 f'{source}, row {number}: an article must be an object, such as {{"text": "..."}}, '
                 f"not {_encode(row)[:80]}."
             )
-    columns = {name: pl.Series(name, [None] * len(rows), pl.String) for name in earlier}
-    columns |= {column.name: column for column in _fields("", rows)}
-    if not columns:
+    cells = fields.frame(rows)
+    if not cells.width:
         raise UserError(f"{source} is empty. It needs an object for each article.")
-    return Sheet.tidy(source, pl.DataFrame(columns), first_row)
+    return Sheet.tidy(source, cells, first_row)
 
 
-def _fields(prefix: str, objects: list[dict[str, Any]]) -> Iterator[pl.Series]:
-    for key in dict.fromkeys(chain.from_iterable(objects)):
-        yield from flat_columns(f"{prefix}{key}", list(map(dict.get, objects, repeat(key))))
+class Fields:
+    """Lays one table's objects flat, a part at a time.
 
+    A column takes room in every row, so an object that is keyed by user or by date cannot have one for each
+    key. Where rare fields are that many, only the `wanted` ones are read.
+    """
 
-def flat_columns(name: str, values: list[Any]) -> Iterator[pl.Series]:
-    """One field's JSON values as a column of text, or as one for each field of its objects."""
-    kinds = set(map(type, values)) - {type(None)}
-    if list in kinds:
-        values = [_by_field(value) if isinstance(value, list) else value for value in values]
+    def __init__(self, source: str = "The table", wanted: Sequence[str] = ()) -> None:
+        self.source, self.wanted = source, wanted
+        self.rows = 0
+        self.names: dict[str, None] = {}
+        self.known: set[str] = set()
+        self.room = MAX_RARE_FIELDS
+        self.noted = False
+
+    def frame(self, objects: list[dict[str, Any]]) -> pl.DataFrame:
+        """These rows, with the columns of earlier parts too."""
+        self.rows += len(objects)
+        columns = {name: pl.Series(name, [None] * len(objects), pl.String) for name in self.names}
+        columns |= {column.name: column for column in self._of_objects("", objects)}
+        self.names = dict.fromkeys(columns)
+        return pl.DataFrame(columns)
+
+    def columns(self, name: str, values: list[Any]) -> Iterator[pl.Series]:
+        """One field's JSON values as a column of text, or as one for each field of its objects."""
         kinds = set(map(type, values)) - {type(None)}
-    if dict in kinds:
-        yield from _fields(f"{name}.", [value if isinstance(value, dict) else {} for value in values])
-        values = [None if isinstance(value, dict) else value for value in values]
-    if kinds != {dict}:
-        yield _column(name, values if kinds <= {str} else [_cell(value) for value in values])
+        if list in kinds:
+            values = [_by_field(value) if isinstance(value, list) else value for value in values]
+            kinds = set(map(type, values)) - {type(None)}
+        if dict in kinds:
+            yield from self._of_objects(
+                f"{name}.", [value if isinstance(value, dict) else {} for value in values]
+            )
+            values = [None if isinstance(value, dict) else value for value in values]
+        if kinds != {dict}:
+            yield _column(name, values if kinds <= {str} else [_cell(value) for value in values])
+
+    def _of_objects(self, prefix: str, objects: list[dict[str, Any]]) -> Iterator[pl.Series]:
+        for key in self._keys_to_read(prefix, objects):
+            yield from self.columns(f"{prefix}{key}", list(map(dict.get, objects, repeat(key))))
+
+    def _keys_to_read(self, prefix: str, objects: list[dict[str, Any]]) -> list[str]:
+        counts = Counter(chain.from_iterable(objects))
+        rows = max(self.rows, len(objects))
+        rare = [
+            key for key, count in counts.items() if 2 * count <= rows and f"{prefix}{key}" not in self.known
+        ]
+        if len(rare) <= min(self.room, MAX_RARE_FIELDS_OF_AN_OBJECT):
+            self.room -= len(rare)
+        else:
+            wanted = tuple(f"{key}." for key in keys(self.wanted))
+            for key, name in zip(rare, keys(f"{prefix}{key}" for key in rare), strict=True):
+                if not any(each.startswith(f"{name}.") for each in wanted):
+                    del counts[key]
+            if not self.noted:
+                self.noted = True
+                example = clipped(f"{prefix}{rare[0]}", 60)
+                console.note(
+                    f"{self.source} has many rare fields, such as {example!r}. Only those you name are read."
+                )
+        self.known.update(f"{prefix}{key}" for key in counts)
+        return list(counts)
 
 
 def _column(name: str, cells: list[str | None]) -> pl.Series:
+    name = whole_characters(name)
     try:
         return pl.Series(name, cells, pl.String)
-    except UnicodeEncodeError:  # half of an emoji, as in a tweet that was cut short
-        return _column(name, [cell and cell.encode(errors="replace").decode() for cell in cells])
+    except UnicodeEncodeError:
+        return pl.Series(name, [cell and whole_characters(cell) for cell in cells], pl.String)
 
 
 def _by_field(items: list[Any]) -> Any:
     """A list of objects as an object of lists, so that `tags.name` holds every tag's name."""
     if not items or not _all(items, dict):
         return items or None
-    return {key: [item.get(key) for item in items] for key in dict.fromkeys(chain.from_iterable(items))}
+    fields = defaultdict(list)
+    for key, value in chain.from_iterable(map(dict.items, items)):
+        fields[key].append(value)
+    return dict(fields)
 
 
 def _cell(value: Any) -> str | None:

@@ -1,26 +1,20 @@
 """A table as text, whatever its format: named columns, and each row's place in its file."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 
 import polars as pl
 
-from fakehin import console
+from fakehin.charsets import whole_characters
 from fakehin.errors import UserError, unknown
-from fakehin.text.normal_forms import name_key
-
-HEAD_ROWS = 50
-"""How far down a file its header may be."""
-
-Row = Sequence[str | None]
+from fakehin.text.normal_forms import header_key
 
 
 def keys(names: Iterable[str | None]) -> list[str]:
-    """What headers and labels are matched by."""
-    return pl.select(name_key(pl.lit(pl.Series(list(names), dtype=pl.String)))).to_series().to_list()
+    """What headers are matched by."""
+    whole = [name and whole_characters(name) for name in names]
+    return pl.select(header_key(pl.lit(pl.Series(whole, dtype=pl.String)))).to_series().to_list()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,36 +95,3 @@ class Sheet:
     @cached_property
     def _keys(self) -> dict[str, str]:
         return dict(zip(self.cells.columns, keys(self.cells.columns), strict=True))
-
-
-def find_header(head: Sequence[Row], expected: Iterable[str]) -> tuple[int, int]:
-    """The header's position among a file's first rows, and how many of the `expected` names it has.
-
-    Where no row has any, the header is the first row that is not much narrower than the widest.
-    """
-    wanted = set(keys(expected))
-    cells = iter(keys(cell and cell[:200] for row in head for cell in row))
-    filled = [{next(cells) for _ in row} - {None, ""} for row in head]
-    widest = max(map(len, filled), default=0)
-    merits = [(len(row & wanted), 2 * len(row) > widest) for row in filled]
-    best = max(merits, default=None)
-    return (0, 0) if best is None else (merits.index(best), best[0])
-
-
-def under_header(source: str, header: Row, first_row: int, grids: Iterable[pl.DataFrame]) -> Iterator[Sheet]:
-    """Name the columns of the `grids` that follow a header, the first of which starts at `first_row`."""
-    written = [(cell or "").strip().lstrip("\ufeff") for cell in header]
-    names = [name or f"column {number}" for number, name in enumerate(written, start=1)]
-    for twin in [name for name, times in Counter(names).items() if times > 1]:
-        numbered = (f"{twin} ({number})" for number in count(1))
-        names = [
-            next(new for new in numbered if new not in names) if name == twin else name for name in names
-        ]
-    is_header = [pl.nth(position).eq_missing(name) for position, name in enumerate(written) if name]
-    for grid in grids:
-        sheet = Sheet.tidy(source, grid.rename(dict(zip(grid.columns, names, strict=True))), first_row)
-        first_row += grid.height
-        if len(is_header) > 1 and (repeats := sheet.cells.select(pl.all_horizontal(is_header))[:, 0]).any():
-            console.note(f"{sheet.place(repeats)}: skipped, as it repeats the header.")
-            sheet = sheet.where(~repeats)
-        yield sheet

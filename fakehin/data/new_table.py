@@ -1,0 +1,109 @@
+"""A table that a trained model has not seen, read as its training table was, but for what the user says."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fakehin import console
+from fakehin.config import Choice
+from fakehin.config.layers import merge
+from fakehin.data.base import Dataset
+from fakehin.data.loading import names_a_file
+from fakehin.data.records import Records
+from fakehin.data.tables.description import Description, NodeSource, describe, is_description
+from fakehin.data.tables.layout import Layout, NodeLayout
+from fakehin.data.tables.nested import as_text
+from fakehin.data.tables.reader import read_parts
+from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.side_tables import read_links, read_profiles
+
+_WHERE_THINGS_ARE = {"text_column", "label_column", "id_column", "nodes", "encoding", "sheet"}
+
+
+def is_new_table(choice: Choice) -> bool:
+    """Whether the choice is one table, which brings no labels or split of its own making."""
+    name = str(choice.name)
+    if "frame" in choice.options:
+        return choice.options.keys() <= _WHERE_THINGS_ARE | {"path", "frame"}
+    return (
+        names_a_file(name) and not is_description(Path(name)) and choice.options.keys() <= _WHERE_THINGS_ARE
+    )
+
+
+def read_new(dataset: Dataset, choice: Choice, labelled: bool) -> Iterator[Records]:
+    """The articles of a file, a frame or a YAML description, in parts. Its options are the table flags."""
+    path, options = Path(str(choice.name)), choice.options
+    in_memory = options.pop("frame", None)
+    if not is_description(path) and options.keys() <= {"path"}:
+        return (
+            iter([dataset.read_frame(in_memory.frame, labelled)])
+            if in_memory
+            else dataset.read(path, labelled)
+        )
+    layout = dataset.layout()
+    described = _described(path, layout) if is_description(path) else {"path": path}
+    told = Description.parse(merge({"data": described}, {"data": options})["data"], "data")
+    layout, columns = _adapted(layout, told), _columns(told)
+
+    def adopted(sheet: Sheet) -> Sheet:
+        if labelled and told.label_column:  # it keeps its header, which may say what `true` means
+            sheet.column(told.label_column)
+        return layout.adopt(sheet, columns)
+
+    if in_memory:
+        sheets = iter([Sheet.of("The table", as_text(in_memory.frame))])
+    else:
+        sheets = read_parts(
+            told.path or path, [*columns.values(), *layout.headers], told.sheet, told.encoding
+        )
+    link_tables = {kind: source.link_table for kind, source in told.nodes.items() if source.link_table}
+    if not link_tables:
+        return layout.read(map(adopted, sheets), labelled)
+    sheet = Sheet.concat(sheets)
+    linked = {
+        node.node_type: read_links(table, sheet, told.id_column or layout.id_column, node)
+        for node in layout.nodes
+        if (table := link_tables.get(node.node_type))
+    }
+    return iter([layout.records(adopted(sheet), labelled, linked=linked)])
+
+
+def _described(path: Path, layout: Layout) -> dict[str, object]:
+    """A description may have been written for a model with more node types."""
+    settings = describe(path)
+    del settings["name"]
+    for kind in sorted(settings.get("nodes", {}).keys() - {node.node_type for node in layout.nodes}):
+        console.note(f"{path}: this model has no node type {kind!r}, so that is not read.")
+        del settings["nodes"][kind]
+    return settings
+
+
+def _columns(told: Description) -> dict[str, str]:
+    """The table's own headers, for `Layout.adopt`."""
+    columns = {kind: source.column for kind, source in told.nodes.items() if not source.link_table}
+    columns["text"] = told.text_column[0] if len(told.text_column) == 1 else None
+    columns["id"] = told.id_column
+    return {role: name for role, name in columns.items() if name}
+
+
+def _adapted(layout: Layout, told: Description) -> Layout:
+    return replace(
+        layout,
+        nodes=[_adapted_node(node, told.nodes.get(node.node_type, NodeSource())) for node in layout.nodes],
+        text_columns=told.text_column if len(told.text_column) > 1 else layout.text_columns,
+        label_column=told.label_column or layout.label_column,
+        date_column=told.date_column or layout.date_column,
+        date_order=told.date_order or layout.date_order,
+    )
+
+
+def _adapted_node(node: NodeLayout, source: NodeSource) -> NodeLayout:
+    table = source.profile_table
+    return replace(
+        node,
+        separators=node.separators if source.separators is None else source.separators,
+        profile_columns=source.profile_columns or node.profile_columns,
+        profiles=read_profiles(table, node.node_type, source.column or node.column, node.name_key)
+        if table
+        else node.profiles,
+    )
