@@ -218,7 +218,7 @@ def test_a_run_that_predicts_one_class_says_so_and_nothing_else(tmp_path, cli, r
     done = cli("fit", "--model", "albert", *flags, "--out", tmp_path / "run", "--json")
 
     assert done.status == 0
-    assert "calls every test article" in done.err
+    assert "no better than always answering" in json.loads(done.out)["caution"]
     assert {line.split()[0] for line in done.err.splitlines()} <= {"Training", "Warning:", "Saved"}
     assert not recwarn.list
 

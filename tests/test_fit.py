@@ -79,7 +79,7 @@ def test_output_is_tidy_and_each_run_gets_a_folder(tmp_path, cli, monkeypatch, r
     with caplog.at_level(logging.INFO):
         first, _ = cli("fit", *SMALL), cli("fit", *SMALL)
 
-    assert re.findall(r"(?m)^\w+", first.err) == ["Training", "Warning", "Saved"]  # of so few test rows
+    assert re.findall(r"(?m)^\w+", first.err) == ["Training", "Warning", "Warning", "Saved"]  # few rows
     assert all(word in first.out for word in ("accuracy", "best constant", "Confusion"))
     assert not [record for record in caplog.records if record.name.startswith("lightning")]
     assert not [warning for warning in recwarn if warning.category is UserWarning]
