@@ -165,7 +165,8 @@ def test_the_queue_is_the_predictions_in_order_with_reasons(fitted):
     ranked, plain = predictor.predict(NEW, rank=True), predictor.predict(NEW)
     assert ranked.select(plain.columns).equals(plain.sort("p_fake", descending=True))
     assert ranked.select(NEW.columns).sort("id").equals(NEW.cast(pl.String).sort("id"))
-    assert (ranked["reason"].str.starts_with("Raised") == (ranked["p_fake"] > 0.5)).mean() > 0.9
+    clear = ranked.filter((pl.col("p_fake") - 0.5).abs() > 0.2)
+    assert (clear["reason"].str.starts_with("Raised") == (clear["p_fake"] > 0.5)).mean() > 0.9
     nearest = {found.id: found.similar[0] for found in predictor.explain(NEW)}
     assert ranked["nearest_verdict"].to_list() == [nearest[id].label for id in ranked["id"]]
     strangers = ~ranked["creator"].is_in(TRAIN["creator"].implode())
@@ -187,18 +188,29 @@ def test_a_file_read_in_parts_gives_the_same_queue(top, fitted, tmp_path, monkey
 
 
 @pytest.mark.parametrize(
-    "text", ["Good morning, everyone!", "Happy new year to you all", "zzz qqq", "", "42"]
+    "text", ["Good morning, everyone!", "Las vacunas causan autismo", "zzz qqq", "", "42"]
 )
-def test_a_greeting_from_a_risky_source_is_not_a_likely_lie(text, fitted, cli):
-    rows = [*NEW.to_dicts(), {"id": "greeting", "text": text, "creator": RISKY, "subjects": "jobs"}]
-    last = fitted.predictor.predict(rows, rank=True).row(-1, named=True)
-    assert last["p_fake"] > 0.5
-    assert (last["id"], last["predicted"], last["flags"]) == ("greeting", "unsure", "unfamiliar text")
-    assert last["nearest_verdict"] is None
-    assert "greeting" not in fitted.predictor.predict(rows, top=len(NEW))["id"]
-    claim = ["--ckpt", fitted.checkpoint, "--text", text, "--with", f"creator={RISKY}"]
+def test_an_unfamiliar_text_is_flagged_and_keeps_its_place(text, fitted, cli):
+    rows = [*NEW.to_dicts(), {"id": "odd", "text": text, "creator": RISKY, "subjects": "jobs"}]
+    ranked = fitted.predictor.predict(rows, rank=True)
+    assert ranked["p_fake"].is_sorted(descending=True)
+    odd, place = ranked.row(by_predicate=pl.col("id") == "odd", named=True), ranked["id"].index_of("odd")
+    assert (odd["predicted"], odd["flags"], odd["nearest_verdict"]) == ("unsure", "unfamiliar text", None)
+    assert re.match(f"The text is like no past claim. Raised by [^,]*creator {RISKY}", odd["reason"])
+    assert place < len(NEW) / 2
+    assert fitted.predictor.predict(rows, top=place + 1)["id"][-1] == "odd"
+    claim = [
+        "--ckpt",
+        fitted.checkpoint,
+        "--text",
+        text,
+        "--with",
+        f"creator={RISKY}",
+        "--with",
+        "subject=jobs",
+    ]
     assert "like no past claim" in cli("predict", *claim).err
-    assert "Predicted: unsure.\n" in cli("explain", *claim).out
+    assert f"Predicted: unsure. Probability of fake: {odd['p_fake']:.2f}" in cli("explain", *claim).out
 
 
 def test_few_real_claims_are_called_unfamiliar(real_data, tmp_path):
@@ -206,7 +218,33 @@ def test_few_real_claims_are_called_unfamiliar(real_data, tmp_path):
     assert (
         predictor.predict(real_data / "liar" / "valid.tsv", rank=True)["predicted"] == "unsure"
     ).sum() <= 3
-    assert predictor.is_unfamiliar("Merry Christmas to you and your family, and God bless America!")
+    assert predictor.is_unfamiliar("El presidente de la república prometió bajar los impuestos.")
+
+
+def test_a_reason_names_the_largest_effect_each_way(fitted):
+    both_ways, queued = 0, dict(fitted.predictor.predict(NEW, rank=True)["id", "reason"].iter_rows())
+    for found in fitted.predictor.explain(NEW):
+        assert queued[found.id] == found.reason
+        effects = [(effect, name) for _, name, effect in evidence(found)]
+        effects += [(k.effect, "the wording" if k.type == "article" else k.type) for k in found.node_types]
+        assert found.reason.startswith("Raised" if max(effects)[0] > -min(effects)[0] else "Lowered")
+        said = {part.lower()[:3]: part for part in found.reason.split(", but ")}
+        for verb, (effect, name) in (("rai", max(effects)), ("low", min(effects))):
+            if (effect > 0) == (verb == "rai") and abs(effect) > 0.02 and not found.flags:
+                assert name in said[verb]
+        both_ways += len(said) == 2
+    assert both_ways > 10
+
+
+@pytest.mark.parametrize("header", ["text", "claim"])
+def test_an_empty_days_queue_has_the_usual_columns(header, fitted, tmp_path, cli):
+    day, headers = NEW.rename({"text": header}).head(3), []
+    for rows in (day, day.clear()):
+        rows.write_csv(tmp_path / "day.csv")
+        command = ["predict", "--ckpt", fitted.checkpoint, tmp_path / "day.csv", "--text-column", header]
+        headers += [cli(*command, *rank).out.splitlines()[0] for rank in (["--rank"], ["--top", 2])]
+    assert len(set(headers)) == 1
+    assert fitted.predictor.predict([], rank=True).schema == fitted.predictor.predict(["a"], rank=True).schema
 
 
 def test_data_with_no_nodes_and_no_label_that_means_fake(tmp_path, cli):

@@ -30,11 +30,14 @@ def explain(
     text_column: flags.TextColumn = None,
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
+    encoding: flags.Encoding = None,
     plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
     """Show what moved each claim's score, its nodes' records, and the most similar past verdicts."""
-    predictor, articles = predict.open_claims(ckpt, source, text, with_, text_column, id_column, node, plugin)
+    predictor, articles = predict.open_claims(
+        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding
+    )
     explanations = _of_ids(predictor, articles, ids) if ids else predictor.explain(articles)
     if as_json:
         plain = [asdict(explanation) for explanation in explanations]
@@ -57,8 +60,8 @@ def _of_ids(predictor: "Predictor", articles: "Articles", ids: list[str]) -> "It
 def _print(claim: "Explanation") -> None:
     stdout.rule(cell(f"Claim {claim.id}"), align="left", style="dim")
     stdout.print(cell(shortened(claim.text)), end="\n\n")
-    score = "" if claim.unfamiliar else f" Probability of {claim.score_of}: {claim.score:.2f}."
-    stdout.print(cell(f"Predicted: {claim.predicted}.{score}"), style="bold")
+    score = f"Probability of {claim.score_of}: {claim.score:.2f}."
+    stdout.print(cell(f"Predicted: {claim.predicted}. {score}"), style="bold")
     stdout.print(cell(claim.reason))
     if claim.flags:
         stdout.print(cell(f"Flags: {listing(claim.flags)}"), style="yellow")

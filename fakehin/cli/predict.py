@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from fakehin import console
-from fakehin.charsets import whole_characters
 from fakehin.cli import flags
 from fakehin.errors import UserError
 
@@ -63,8 +62,8 @@ def predict(
     write_predictions(predictor.stream(articles, rank=rank, top=top), out)
     if out:
         console.note(f"Wrote {out}")
-    if text is not None and not (rank or top) and predictor.is_unfamiliar(whole_characters(text)):
-        console.warn("This text is like no past claim, so the score says nothing about it.")
+    if text is not None and not (rank or top) and predictor.is_unfamiliar(text):
+        console.warn("This text is like no past claim, so the model cannot judge its wording.")
 
 
 def open_claims(

@@ -9,7 +9,6 @@ from rich.text import Text
 
 from fakehin.cli.output import cell, shortened, stdout
 from fakehin.data.records import Records
-from fakehin.inference.explanation.evidence import UNSURE
 from fakehin.inference.predictor import Predictor
 from fakehin.reports.cautions import NO_VERDICT
 
@@ -33,8 +32,7 @@ def print_queue(predictor: Predictor, parts: Iterable[Records], top: int | None)
 
 
 def _print_claim(place: int, claim: dict[str, Any]) -> None:
-    score = "" if claim["predicted"] == UNSURE else f", p_fake {claim['p_fake']:.2f}"
-    heading = cell(f"{place}. {claim['predicted']}{score}").plain
+    heading = cell(f"{place}. {claim['predicted']}, p_fake {claim['p_fake']:.2f}").plain
     stdout.print(Text.assemble((heading, "bold"), (cell(f"  id {claim['id']}").plain, "dim")))
     lines = [
         (claim["text"] and shortened(claim["text"]), ""),

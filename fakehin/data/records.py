@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from fakehin.charsets import whole_characters
 from fakehin.text.normal_forms import name_key_v1, text_key
 
 ARTICLE = "article"
@@ -41,11 +42,15 @@ class Record:
 def link_table(nodes_by_row: Iterable[Iterable[Node | str]]) -> pl.DataFrame:
     """Lay out each article's nodes as `LINK_COLUMNS`."""
     links = [
-        (row, *(Node(node) if isinstance(node, str) else node))
+        (row, *(whole_characters(part) if isinstance(part, str) else part for part in _as_node(node)))
         for row, nodes in enumerate(nodes_by_row)
         for node in ([nodes] if isinstance(nodes, str | Node) else nodes)
     ]
     return pl.DataFrame(links, schema=LINK_COLUMNS, orient="row")
+
+
+def _as_node(node: Node | str) -> Node:
+    return Node(node) if isinstance(node, str) else node
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,13 @@ class Records:
             return records
         rows = list(records)
         articles = [
-            (str(number if row.id is None else row.id), row.text or "", row.label, row.date, row.split)
+            (
+                str(number if row.id is None else row.id),
+                whole_characters(row.text or ""),
+                row.label,
+                row.date,
+                row.split,
+            )
             for number, row in enumerate(rows, start=1)
         ]
         node_types = dict.fromkeys(node_type for row in rows for node_type in row.nodes)

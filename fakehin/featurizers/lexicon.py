@@ -13,7 +13,7 @@ from fakehin.errors import UserError, require
 from fakehin.featurizers.base import Featurizer
 from fakehin.plugins import base
 from fakehin.text import terms
-from fakehin.text.tokens import UNSPACED, find
+from fakehin.text.tokens import find
 
 Entries = dict[str, list[int]]
 """The categories of each word, or of each stem, which ends with `*`."""
@@ -65,18 +65,13 @@ class Lexicon(Featurizer):
 
     @cached_property
     def _folded(self) -> Entries:
-        words = self.tokenizer.fold(pl.Series(list(self.entries), dtype=pl.String))
+        words = self.tokenizer.fold(self.entries)
         return dict(zip(words, self.entries.values(), strict=True))
 
     @cached_property
     def _pattern(self) -> str:
-        """Where there are no spaces, the longest entry that fits is taken as the next word."""
-        if self.tokenizer.character is None:
-            return self.tokenizer.with_apostrophes
-        words = pl.Series(list(self._folded), dtype=pl.String).str.strip_suffix("*")
-        unspaced = words.filter(words.str.contains(f"^{UNSPACED}"))
-        longest_first = map(pl.escape_regex, sorted(unspaced, key=len, reverse=True))
-        return "|".join([*longest_first, self.tokenizer.with_apostrophes])
+        words = [entry.removesuffix("*") for entry in self._folded]
+        return self.tokenizer.preferring(words, self.tokenizer.with_apostrophes)
 
     def _look_up(self, word: str) -> list[int]:
         """As in LIWC, a word's own entry comes before a stem's, and a longer stem before a shorter."""

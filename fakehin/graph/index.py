@@ -44,6 +44,10 @@ class NodeIndex:
     def number(self) -> dict[str, int]:
         return {key: number for number, key in enumerate(self.keys)}
 
+    @cached_property
+    def _key(self) -> pl.Expr:
+        return self.name_key(pl.col("name"))
+
     def connect(self, links: pl.DataFrame, articles: int) -> tuple[Nodes, scipy.sparse.csr_array]:
         """The nodes that `links` name, and the [articles, nodes] matrix of those links.
 
@@ -53,7 +57,7 @@ class NodeIndex:
         spellings, spelling_of_link = _distinct(links)
         described = [
             (key, self.profiles[self.number[key]] if key in self.number else profile)
-            for key, profile in spellings.select(self.name_key(pl.col("name")), "profile").iter_rows()
+            for key, profile in spellings.select(self._key, "profile").iter_rows()
         ]
         nodes = sorted({node for node in described if node[0]})
         position = {node: place for place, node in enumerate(nodes)}

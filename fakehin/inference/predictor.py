@@ -10,8 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fakehin.charsets import whole_characters
+from fakehin.data.arguments import data_choice
 from fakehin.data.base import Dataset
+from fakehin.data.inputs import checkpoint_file
 from fakehin.data.labels import Task
+from fakehin.data.new_table import read_new
 from fakehin.data.records import Record, Records
 from fakehin.data.tables.in_memory import frame_of, written
 from fakehin.errors import UserError, unknown
@@ -45,7 +49,7 @@ class Predictor:
     @classmethod
     def load(cls, path: str | Path, accelerator: str = "auto") -> "Predictor":
         """Open a checkpoint, or the best one in a run's folder."""
-        path = Path(path, "best.ckpt") if Path(path).is_dir() else Path(path)
+        path = checkpoint_file(path)
         checkpoint = Checkpoint.load(path)
         try:
             return cls(checkpoint, accelerator)
@@ -59,42 +63,44 @@ class Predictor:
         opinions = [m.probabilities(m.logits(m.pipeline.transform(records))) for m in self.members]
         return vote(opinions, records.articles["text"], self.checkpoint.config)
 
-    def predict(self, articles: Articles, *, rank: bool = False, top: int | None = None) -> pl.DataFrame:
+    def predict(
+        self, articles: Articles, *, rank: bool = False, top: int | None = None, **columns: Any
+    ) -> pl.DataFrame:
         """The columns id, predicted and the probabilities, with a row for each article in order.
 
         `rank` makes it a queue: the likeliest fakes first, with the input's columns, flags, a reason and the
-        nearest past verdict. `top` keeps only so many.
+        nearest past verdict. `top` keeps only so many. `columns` are as `read` takes them.
         """
-        return pl.concat(self.stream(articles, rank=rank, top=top), how="diagonal")
+        return pl.concat(self.stream(articles, rank=rank, top=top, **columns), how="diagonal")
 
     def predict_one(self, text: str, nodes: Nodes | None = None) -> dict[str, Any]:
         """One claim's row of `predict`."""
         return self._score(self.claim(text, nodes or {})).row(0, named=True)
 
     def stream(
-        self, articles: Articles, *, rank: bool = False, top: int | None = None
+        self, articles: Articles, *, rank: bool = False, top: int | None = None, **columns: Any
     ) -> Iterator[pl.DataFrame]:
         """`predict` in parts. Memory is bounded, unless every row is to be ranked."""
         if not rank and top is None:
-            yield from map(self._score, _read_ahead(self.read(articles)))
+            yield from map(self._score, _read_ahead(self.read(articles, **columns)))
             return
         if top is not None and top < 1:
             raise UserError(f"`top` is how many claims to keep, so it cannot be {top}.")
         if not self.task.fake_classes:
             raise UserError("Ranking needs to know which labels mean fake. Train with --fake-label.")
-        yield queue.rank(self.explainer, _read_ahead(self.read(articles)), self._score, top)
+        yield queue.rank(self.explainer, _read_ahead(self.read(articles, **columns)), self._score, top)
 
-    def explain(self, articles: Articles) -> Iterator[Explanation]:
+    def explain(self, articles: Articles, **columns: Any) -> Iterator[Explanation]:
         """For each article in order: what moved its score, its nodes' records and similar past verdicts."""
-        for records in self.read(articles):
+        for records in self.read(articles, **columns):
             yield from self.explainer.explain(records)
 
     def explain_one(self, text: str, nodes: Nodes | None = None) -> Explanation:
         return next(self.explain(self.claim(text, nodes or {})))
 
     def is_unfamiliar(self, text: str) -> bool:
-        """Whether the text is small talk, or has too few of training's words for a score to matter."""
-        return bool(unfamiliar(self.checkpoint.provenance.archive, pl.Series([text]))[0])
+        """Whether the text has too few of training's words for the model to judge it."""
+        return bool(unfamiliar(self.checkpoint.provenance.archive, pl.Series([whole_characters(text)]))[0])
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -122,10 +128,13 @@ class Predictor:
     def _type_in_column(self) -> dict[str, str]:
         return {node.column.casefold(): node.node_type for node in self.dataset.layout().nodes if node.column}
 
-    def read(self, articles: Articles) -> Iterator[Records]:
-        """The articles in parts, which are themselves `Articles` that need no reading again."""
-        if isinstance(articles, str | Path):
-            yield from self.dataset.read(Path(articles), labelled=False)
+    def read(self, articles: Articles, **columns: Any) -> Iterator[Records]:
+        """The articles in parts, which are themselves `Articles` that need no reading again.
+
+        A table may come with its own `text_column`, `id_column`, `node` columns and `encoding`.
+        """
+        if (isinstance(articles, str | Path) or columns) and (choice := data_choice(articles, **columns)):
+            yield from read_new(self.dataset, choice, labelled=False)
         elif isinstance(articles, Records):
             yield articles
         elif isinstance(articles, Iterator | Sequence):

@@ -1,6 +1,5 @@
 """A model's report, as one HTML page that loads nothing and runs nothing."""
 
-import re
 from pathlib import Path
 
 import jinja2
@@ -11,7 +10,7 @@ from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError
 from fakehin.files import write_text
 from fakehin.inference.explanation.evidence import Explanation, Neighbour
-from fakehin.inference.explanation.removal import PIECE
+from fakehin.inference.explanation.words import marked
 from fakehin.inference.predictor import Predictor
 from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
@@ -60,7 +59,7 @@ def write_report(predictor: Predictor, data: Choice | None, out: Path) -> None:
 def _marked(text: str, explanation: Explanation) -> list[tuple[str, float]]:
     """The text in pieces, each with its effect if it is one of the chief words."""
     effects = {word.word: word.effect for word in explanation.words[:MARKED_WORDS]}
-    return [(piece, effects.get(piece.lower(), 0.0)) for piece in re.findall(PIECE, text)]
+    return marked(text, effects)
 
 
 def _drawn(explanation: Explanation) -> list[tuple[str, Neighbour]]:

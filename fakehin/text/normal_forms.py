@@ -1,27 +1,24 @@
 """What words, names and texts are matched by."""
 
-from collections.abc import Callable
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
 NameKey = Callable[[pl.Expr], pl.Expr]
 
-_SAME_LETTER = {"i\u0307": "i", "\u0131": "i", "\u03c2": "\u03c3", "\u00df": "ss"}
-"""Lower-case letters that share a capital. Turkish has a dotted and a dotless i, each with its own."""
 _UNSEEN = "\u00ad\u200b\u2060\ufeff\ufe0e\ufe0f"
-_SKIN_TONES = "".join(map(chr, range(0x1F3FB, 0x1F400)))
-_FOLDED = _SAME_LETTER | dict.fromkeys(_UNSEEN + _SKIN_TONES, "")
-_ACCENT = "[\u0300-\u036f]"
+_ACCENTS = "\u0300-\u036f"
+_IGNORED = re.compile(f"[{_UNSEEN}\U0001f3fb-\U0001f3ff]")  # the range is of emoji's skin tones
 
 
-def caseless(text: pl.Expr) -> pl.Expr:
-    """With no letter case in any language, no invisible characters and no skin tones."""
-    return text.str.to_lowercase().str.replace_many(list(_FOLDED), list(_FOLDED.values()))
+def fold(texts: Iterable[str]) -> pl.Series:
+    """With no letter case, invisible characters or skin tones, and with one spelling for each letter.
 
-
-def fold(texts: pl.Series) -> pl.Series:
-    """`caseless`, with one spelling for each letter: accents are composed, and wide or bold forms plain."""
-    return _lowered(texts, lambda text: caseless(text.str.normalize("NFKC")))
+    Accents are composed, and wide or bold forms are made plain.
+    """
+    return pl.Series("text", [text.lower() if text.isascii() else _fold(text) for text in texts], pl.String)
 
 
 def name_key(name: pl.Expr) -> pl.Expr:
@@ -29,15 +26,14 @@ def name_key(name: pl.Expr) -> pl.Expr:
 
     One `-` or `_` between words is a space. At either end, doubled or in an @handle it tells names apart.
     """
-    plain = _unaccented(name).str.strip_chars()
-    spaced = plain.str.replace_all(r"^[\s_-]+$|(^[_-]+|[_-]+$|[_-]{2,})|[_-]", "${1} ")
-    words = spaced.str.replace_all(r"\s+", " ").str.strip_chars()
-    return pl.when(plain.str.starts_with("@")).then(plain).otherwise(words)
+    kept = r"^@.*|^[_-]+|[_-]+$|[_-]{2,}"
+    spaced = _bare(name).str.strip_chars().str.replace_all(rf"^[\s_-]+$|({kept})|[_-]", "${1} ")
+    return spaced.str.replace_all(r"\s+", " ").str.strip_chars()
 
 
 def header_key(name: pl.Expr) -> pl.Expr:
     """What columns' names are matched by: as `name_key`, but every `-` and `_` is a space."""
-    return _unaccented(name).str.replace_all(r"[\s_-]+", " ").str.strip_chars()
+    return _bare(name).str.replace_all(r"[\s_-]+", " ").str.strip_chars()
 
 
 def text_key(text: pl.Expr) -> pl.Expr:
@@ -46,14 +42,15 @@ def text_key(text: pl.Expr) -> pl.Expr:
     return text.str.to_lowercase().str.replace_all(" ", "", literal=True).str.replace_all(r"\s", "")
 
 
-def fold_v1(texts: pl.Series) -> pl.Series:
+def fold_v1(texts: Iterable[str]) -> pl.Series:
     """`fold` for the models of `text_version` 1."""
-    return _lowered(texts, lambda text: text.str.normalize("NFC").str.to_lowercase())
+    composed = [unicodedata.normalize("NFC", text) for text in texts]
+    return pl.Series("text", composed, pl.String).str.to_lowercase()
 
 
 def name_key_v1(name: pl.Expr) -> pl.Expr:
     """`name_key` for the models of `text_version` 1."""
-    unaccented = name.str.normalize("NFKD").str.replace_all(_ACCENT, "")
+    unaccented = name.str.normalize("NFKD").str.replace_all(f"[{_ACCENTS}]", "")
     return unaccented.str.to_lowercase().str.replace_all(r"[\s_-]+", " ").str.strip_chars()
 
 
@@ -61,13 +58,13 @@ NAME_KEYS: dict[int, NameKey] = {1: name_key_v1, 2: name_key}
 """By a config's `text_version`."""
 
 
-def _unaccented(name: pl.Expr) -> pl.Expr:
-    return caseless(name.str.normalize("NFKD").str.replace_all(_ACCENT, ""))
+def _fold(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", _IGNORED.sub("", text)).casefold()
+    # Turkish has a dotted and a dotless i. Their capitals look like others', so all four must be one letter.
+    return folded.replace("i\u0307", "i").replace("\u0131", "i")
 
 
-def _lowered(texts: pl.Series, beyond_ascii: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
-    """Normalizing is slow, so it is spared the texts that are ASCII."""
-    text = pl.first()
-    is_ascii = text.str.len_bytes() == text.str.len_chars()
-    lowered = pl.when(is_ascii).then(text).str.to_lowercase()
-    return texts.to_frame().select(lowered.fill_null(beyond_ascii(pl.when(~is_ascii).then(text)))).to_series()
+def _bare(name: pl.Expr) -> pl.Expr:
+    """Going by way of capitals joins the letters that share one, such as the dotted and the dotless i."""
+    unaccented = name.str.normalize("NFKD").str.replace_all(f"[{_ACCENTS}{_UNSEEN}]", "")
+    return unaccented.str.to_uppercase().str.to_lowercase()

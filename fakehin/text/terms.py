@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
-from fakehin.text.tokens import TOKENIZER, Tokenizer, Tokens, find
+from fakehin.text.tokens import FIRST_UNSPACED, TOKENIZER, Tokenizer, Tokens, find
 from fakehin.text.vocabulary import UNKNOWN, Vocabulary
 
 CHUNK_BYTES = 4_000_000
@@ -18,11 +18,10 @@ Counts = tuple[scipy.sparse.csr_array, Vocabulary]
 
 def chunks(texts: Sequence[str], tokenizer: Tokenizer = TOKENIZER) -> Iterator[pl.Series]:
     """The texts, folded, in parts small enough for all their terms to be laid out at once."""
-    series = pl.Series("text", texts, dtype=pl.String)
     part_of_text = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))) // CHUNK_BYTES
     starts = [0, *(np.flatnonzero(np.diff(part_of_text)) + 1).tolist(), len(texts)]
     for start, end in pairwise(starts):
-        yield tokenizer.fold(series[start:end])
+        yield tokenizer.fold(texts[start:end])
 
 
 def count_words(
@@ -36,8 +35,11 @@ def count_words(
 
     Single words come with the pairs of characters that stand in for words where there are no spaces.
     """
-    parts = ngrams(find(texts, pattern or tokenizer.long_words), sizes)
-    return tally([*parts, tokenizer.pairs(texts)] if sizes == (1, 1) else parts, len(texts), vocabulary)
+    found = find(texts, pattern or tokenizer.long_words)
+    parts = ngrams(found, sizes)
+    if sizes == (1, 1) and str(found.tokens.max()) > FIRST_UNSPACED:
+        parts.append(tokenizer.pairs(texts))
+    return tally(parts, len(texts), vocabulary)
 
 
 def count_characters(

@@ -4,7 +4,7 @@ A token is a word, an emoji or a punctuation mark. Chinese, Japanese, Thai, Khme
 spaces between words, so there each character is a token, and pairs of characters stand in for words.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,9 @@ from fakehin.text.normal_forms import fold, fold_v1
 _SCRIPTS = "Han Hiragana Katakana Bopomofo Yi Thai Lao Khmer Myanmar Tai_Le Tai_Tham New_Tai_Lue Javanese"
 UNSPACED = r"[[{}\u30fc\uff70]&&\p{{L}}]".format("".join(rf"\p{{{script}}}" for script in _SCRIPTS.split()))
 """A letter of a script that has no spaces between words. Japanese's two long-vowel marks are of no script."""
+
+FIRST_UNSPACED = "\u0e00"
+"""Every such letter sorts after this."""
 
 _VOWEL_BEFORE = r"[\u0e40-\u0e44\u0ec0-\u0ec4]"  # of Thai and Lao, which write some vowels as letters
 _VOWEL_AFTER = r"[\u0e30\u0e32\u0e33\u0eb0\u0eb2\u0eb3]"
@@ -39,7 +42,7 @@ class Tokens(NamedTuple):
 class Tokenizer:
     """How texts are folded, and a pattern for each choice among their tokens, to give to `find`."""
 
-    fold: Callable[[pl.Series], pl.Series]
+    fold: Callable[[Iterable[str]], pl.Series]
     with_punctuation: str
     words: str
     """No punctuation."""
@@ -58,12 +61,19 @@ class Tokenizer:
 
     def pairs(self, texts: pl.Series) -> Tokens:
         """Each two characters that stand side by side in a script without spaces."""
-        if self.character is None or not texts.str.contains(UNSPACED).any():
+        if self.character is None:
             return Tokens(np.empty(0, np.int32), texts.clear())
         rows, runs = find(texts, f"(?:{self.character})+")
         run, characters = find(runs, self.character)
         in_one_run = run[:-1] == run[1:]
         return Tokens(rows[run[1:][in_one_run]], (characters[:-1] + characters[1:]).filter(in_one_run))
+
+    def preferring(self, words: Sequence[str], pattern: str) -> str:
+        """`pattern`, but where there are no spaces it takes the longest of `words` that fits as one token."""
+        if self.character is None:
+            return pattern
+        known = pl.Series(sorted(words, key=len, reverse=True), dtype=pl.String)
+        return "|".join([*known.filter(known.str.contains(f"^{UNSPACED}")).str.escape_regex(), pattern])
 
 
 def find(texts: pl.Series, pattern: str) -> Tokens:

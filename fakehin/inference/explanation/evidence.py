@@ -4,12 +4,12 @@ An `effect` is the score with a thing less the score without it, so a positive o
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fakehin.data.records import ARTICLE
 from fakehin.errors import listing
 from fakehin.inference.explanation.flags import UNFAMILIAR
 from fakehin.inference.explanation.nearest import PastClaim
-from fakehin.inference.explanation.small_talk import GRAMMAR
 
 SMALLEST_EFFECT = 0.05
 """In log-odds, since little can move a probability that is near 0 or 1."""
@@ -79,39 +79,51 @@ class Explanation:
         return UNFAMILIAR in self.flags
 
 
-def reason(
-    node_types: list[NodeTypeEffect], words: list[Word], flags: list[str], score: float, high: bool
-) -> str:
-    """The two things that did most to make the score `high`, or low."""
-    if UNFAMILIAR in flags:
-        return "The text is like no past claim, so the score says nothing about it."
-    sign, smallest = 1 if high else -1, SMALLEST_EFFECT * score * (1 - score)
-    telling = [word for word in words if sign * word.effect > smallest and word.word not in GRAMMAR][:2]
+class _Cause(NamedTuple):
+    size: float
+    sign: int
+    name: str
+
+
+def reason(node_types: list[NodeTypeEffect], words: list[Word], flags: list[str], score: float) -> str:
+    """The two largest effects, and the largest that pulls the other way if those two agree."""
+    smallest = SMALLEST_EFFECT * score * (1 - score)
     causes = [
-        _text(kind, telling, sign)
-        if kind.type == ARTICLE
-        else (sign * kind.effect, _nodes(kind, flags, sign))
+        _text(kind, words, sign, smallest) if kind.type == ARTICLE else _nodes(kind, flags, sign)
         for kind in node_types
+        for sign in (1, -1)
     ]
-    named = [cause for effect, cause in sorted(causes, reverse=True)[:2] if effect > smallest]
-    if not named:
-        return "No one word or node accounts for the score."
-    return f"{'Raised' if high else 'Lowered'} by {' and '.join(named)}."
+    causes = sorted((cause for cause in causes if cause.size > smallest), reverse=True)
+    caution = "The text is like no past claim. " if UNFAMILIAR in flags else ""
+    if not causes:
+        return f"{caution}No one word or node accounts for the score."
+    sign = causes[0].sign
+    along = [cause.name for cause in causes[:2] if cause.sign == sign]
+    against = next((cause.name for cause in causes if cause.sign != sign), None)
+    first, second = ("Raised", "lowered") if sign > 0 else ("Lowered", "raised")
+    return f"{caution}{first} by {' and '.join(along)}{f', but {second} by {against}' if against else ''}."
 
 
-def _text(whole: NodeTypeEffect, telling: list[Word], sign: int) -> tuple[float, str]:
+def _text(whole: NodeTypeEffect, words: list[Word], sign: int, smallest: float) -> _Cause:
     """Words may pull one way while the text as a whole pulls the other."""
-    effect = max([sign * whole.effect, *(sign * word.effect for word in telling)])
-    quoted = listing(repr(word.word) for word in telling)
+    telling = [word for word in words if sign * word.effect > smallest][:2]
+    size = max([sign * whole.effect, *(sign * word.effect for word in telling)])
+    quoted = listing(f"'{word.word}'" for word in telling)
     if sign * whole.effect > 0:
-        return effect, f"the wording ({quoted})" if telling else "the wording"
-    return effect, f"the word{'s' * (len(telling) > 1)} {quoted}"
+        return _Cause(size, sign, f"the wording ({quoted})" if telling else "the wording")
+    return _Cause(size, sign, f"the word{'s' * (len(telling) > 1)} {quoted}")
 
 
-def _nodes(kind: NodeTypeEffect, flags: list[str], sign: int) -> str:
+def _nodes(kind: NodeTypeEffect, flags: list[str], sign: int) -> _Cause:
+    """Likewise, one node may pull against the others of its type."""
     if f"unknown {kind.type}" in flags:  # a name here would read as that person's doing
-        return f"an unknown {kind.type}"
+        return _Cause(sign * kind.effect, sign, f"an unknown {kind.type}")
     chief = max(kind.neighbours, key=lambda neighbour: sign * neighbour.effect)
-    if kind.count > 1 and abs(chief.effect) < abs(kind.effect) / 4:
-        return f"its {kind.count:,} {kind.type} links"
-    return f"{kind.type} {chief.name} ({chief.record})" if chief.record else f"{kind.type} {chief.name!r}"
+    size = max(sign * kind.effect, sign * chief.effect)
+    if kind.count > 1 and sign * chief.effect < size / 4:
+        return _Cause(size, sign, f"its {kind.count:,} {kind.type} links")
+    return _Cause(
+        size,
+        sign,
+        f"{kind.type} {chief.name} ({chief.record})" if chief.record else f"{kind.type} {chief.name!r}",
+    )

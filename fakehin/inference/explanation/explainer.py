@@ -19,28 +19,33 @@ from fakehin.inference.explanation import evidence, neighbours, removal
 from fakehin.inference.explanation.evidence import Explanation, Neighbour, NodeTypeEffect, TrackRecord, Word
 from fakehin.inference.explanation.flags import UNFAMILIAR, flags
 from fakehin.inference.explanation.nearest import NearestClaims
-from fakehin.inference.explanation.small_talk import SMALL_TALK
+from fakehin.inference.explanation.words import cut, leanings
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.inference.voting import vote
 from fakehin.text.normal_forms import NameKey
 
 WORK_AT_ONCE = 4_000_000
 """In bytes of text and links, over all the trials."""
-TRIAL_BYTES = 200_000
-"""A long text has fewer of its words tried, so that their trials are about this long together."""
 FEWEST_WORDS = 4
 
 
 @dataclass(frozen=True)
 class Depth:
-    """The most words and neighbours of each type to try, and past verdicts to find, for one claim."""
+    """The most words and neighbours of each type to try, and past verdicts to find, for one claim.
+
+    A long text has fewer of its words tried, so that their trials have about `trial_bytes` together.
+    """
 
     words: int
     neighbours: int
     precedents: int
+    trial_bytes: int = 200_000
+
+    def words_in(self, texts: pl.Series) -> np.ndarray:
+        return (self.trial_bytes // (texts.str.len_bytes().to_numpy() + 1)).clip(FEWEST_WORDS, self.words)
 
 
-FULL, BRIEF = Depth(100, 20, 5), Depth(FEWEST_WORDS, 3, 1)
+FULL, BRIEF = Depth(100, 20, 5), Depth(30, 3, 1, 6000)
 
 
 class Explainer:
@@ -50,10 +55,11 @@ class Explainer:
 
     def explain(self, records: Records, depth: Depth = FULL) -> Iterator[Explanation]:
         """In order, a few claims at a time, so that memory is bounded."""
-        sizes = records.articles["text"].str.len_bytes().to_numpy() + 100.0
+        texts = records.articles["text"]
+        sizes = texts.str.len_bytes().to_numpy() + 100.0
         for links in records.links.values():
             sizes += np.bincount(links["row"].to_numpy(), minlength=len(records))
-        parts = np.cumsum(sizes * (depth.words + depth.neighbours)) // WORK_AT_ONCE
+        parts = np.cumsum(sizes * (depth.words_in(texts) + depth.neighbours)) // WORK_AT_ONCE
         for start, end in pairwise([*np.flatnonzero(np.diff(parts, prepend=-1)), len(records)]):
             with console.silenced():  # what there is to say of these rows was said when they were read
                 explained = self._explain(records.take(np.arange(start, end)), depth)
@@ -68,7 +74,6 @@ class Explainer:
         scored = np.zeros_like(mean)  # ones at the classes that make up each article's score
         scored[(slice(None), fake) if fake else (np.arange(len(picks)), picks)] = 1
         scores = (probabilities * scored).sum(axis=1)
-        high = scores >= (0.5 if fake else 0)
 
         def with_effects(trials: pl.DataFrame, changed: Sequence[NewsHIN]) -> pl.DataFrame:
             """By the members' mean, since a hard vote moves only in steps."""
@@ -76,8 +81,9 @@ class Explainer:
             effects = (mean[rows] - np.mean(self._opinions(changed), axis=0)) * scored[rows]
             return trials.with_columns(effect=effects.sum(axis=1).round(6) + 0.0)
 
-        words = self._words_to_try(texts, high, depth.words)
-        words = with_effects(words, self._graphs(removal.without_words(records, words)))
+        pieces = cut(texts, self.archive.tokenizer, self._leanings)
+        words = _words_to_try(pieces, depth.words_in(texts))
+        words = with_effects(words, self._graphs(removal.without_words(records, pieces, words)))
         nodes = self._nodes_to_try(records, graphs, depth.neighbours)
         linked = nodes.filter(pl.col("type") != ARTICLE, pl.col("key").is_null() | (pl.col("count") > 1))
         linked = with_effects(linked, [removal.without_nodes(graph, linked) for graph in graphs])
@@ -85,7 +91,7 @@ class Explainer:
         node_types = self._node_types(nodes, pl.concat([linked, whole_texts], how="diagonal"))
         by_size = words.drop_nulls().filter(pl.col("effect") != 0).sort(-pl.col("effect").abs(), "word")
         moving: dict[int, list[Word]] = defaultdict(list)
-        for row, word, effect in by_size.iter_rows():
+        for row, word, effect in by_size.select("row", "shown", "effect").iter_rows():
             moving[row].append(Word(word, effect))
 
         similar = self._precedents.nearest(texts, depth.precedents)
@@ -99,7 +105,7 @@ class Explainer:
                 probabilities=dict(zip(classes, probabilities[row].tolist(), strict=True)),
                 score_of=FAKE if fake else classes[picks[row]],
                 score=scores[row].item(),
-                reason=evidence.reason(node_types[row], moving[row], raised, scores[row], high[row]),
+                reason=evidence.reason(node_types[row], moving[row], raised, scores[row]),
                 flags=raised,
                 node_types=node_types[row],
                 words=moving[row],
@@ -120,29 +126,7 @@ class Explainer:
 
     @cached_property
     def _leanings(self) -> pl.DataFrame:
-        """How far each word went with fake verdicts in training, shrunk if it was rare or very common."""
-        texts, fake = pl.col("texts"), pl.col("fake")
-        excess = fake - texts * fake.sum() / texts.sum() if self.task.fake_classes else texts
-        rarity = (2 * texts.max() / texts).log()
-        return self.archive.words.select("word", leaning=excess / (texts + 10) * rarity)
-
-    def _words_to_try(self, texts: pl.Series, high: np.ndarray, most: int) -> pl.DataFrame:
-        """row and word, which is null for the whole text. The words likeliest to matter are tried first."""
-        words = removal.pieces(texts).select("row", "word").drop_nulls().unique(maintain_order=True)
-        rows = words["row"].to_numpy()
-        allowed = (TRIAL_BYTES // (texts.str.len_bytes().to_numpy() + 1)).clip(FEWEST_WORDS, most)
-        leaning = pl.col("leaning").fill_null(0)
-        # A short reason has room only for what speaks for the verdict.
-        promise = leaning.abs() if most > FEWEST_WORDS else leaning * pl.Series(np.where(high, 1, -1)[rows])
-        chosen = (
-            words.join(self._leanings, on="word", how="left", maintain_order="left")
-            .with_columns(allowed=allowed[rows])
-            .sort(pl.col("word").is_in(SMALL_TALK), -promise, maintain_order=True)
-            .filter(pl.int_range(pl.len()).over("row") < pl.col("allowed"))
-        )
-        return pl.concat(
-            [chosen.select("row", "word"), pl.DataFrame({"row": np.arange(len(texts))})], how="diagonal"
-        )
+        return leanings(self.archive.words, of_fake=bool(self.task.fake_classes))
 
     def _nodes_to_try(self, records: Records, graphs: Sequence[NewsHIN], most: int) -> pl.DataFrame:
         """`neighbours.attention` with each node's name and record, for the most attended or best known."""
@@ -191,6 +175,18 @@ class Explainer:
             return None
         labels = dict(zip(self.task.labels.names, node["labels"], strict=True))
         return TrackRecord(node["articles"], node["fake"] if self.task.fake_classes else None, labels)
+
+
+def _words_to_try(pieces: pl.DataFrame, allowed: np.ndarray) -> pl.DataFrame:
+    """row, word and how it is `shown`, or nulls for the whole text. Those that lean most are tried first."""
+    words = pieces.drop_nulls().unique(["row", "word"], keep="first", maintain_order=True)
+    chosen = (
+        words.with_columns(allowed=allowed[words["row"].to_numpy()])
+        .sort(-pl.col("leaning").abs(), maintain_order=True)
+        .filter(pl.int_range(pl.len()).over("row") < pl.col("allowed"))
+        .select("row", "word", shown=pl.col("piece").str.to_lowercase())
+    )
+    return pl.concat([chosen, pl.DataFrame({"row": np.arange(len(allowed))})], how="diagonal")
 
 
 def _spellings(records: Records, name_key: NameKey) -> pl.DataFrame:

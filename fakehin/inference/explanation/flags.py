@@ -5,7 +5,6 @@ import polars as pl
 
 from fakehin.data.records import Records
 from fakehin.inference.archive import Archive, word_presence
-from fakehin.inference.explanation.small_talk import PLEASANTRIES, SMALL_TALK
 
 UNFAMILIAR = "unfamiliar text"
 
@@ -25,19 +24,15 @@ def flags(archive: Archive, records: Records) -> pl.DataFrame:
 
 
 def unfamiliar(archive: Archive, texts: pl.Series) -> np.ndarray:
-    """Whether each text, small talk aside, has too few of the words that training had."""
-    training = archive.words.filter(~pl.col("word").is_in(SMALL_TALK))
+    """Whether each text has too few of the words that training had.
+
+    Words count by their length. In any language the short ones are mostly grammar, which every text shares.
+    """
+    training = archive.words
     uses = training["texts"].to_numpy()
+    letters = uses * training["word"].str.len_chars().to_numpy()
     # A new text's words are known about as often as a training text's are found in another (Good-Turing).
-    usual_share = uses[uses > 1].sum() / max(uses.sum(), 1)
+    usual_share = letters[uses > 1].sum() / max(letters.sum(), 1)
     found, words = word_presence(texts, archive.tokenizer)
-    known, telling, pleasant = (
-        found @ kind.to_numpy()
-        for kind in (
-            words.is_in(training["word"].implode()),
-            ~words.is_in(SMALL_TALK),
-            words.is_in(PLEASANTRIES),
-        )
-    )
-    mostly_pleasant = (known < 4) & (telling <= 2 * pleasant)
-    return (known < 2) | (known < telling * usual_share / 3) | mostly_pleasant
+    known, lengths = words.is_in(training["word"].implode()).to_numpy(), words.str.len_chars().to_numpy()
+    return (found @ known < 2) | (found @ (known * lengths) < found @ lengths * usual_share / 3)

@@ -24,7 +24,7 @@ _NOTES = pl.Schema(
 def rank(
     explainer: Explainer, parts: Iterable[Records], score: Callable[[Records], pl.DataFrame], top: int | None
 ) -> pl.DataFrame:
-    """The likeliest fakes first, then the texts that the model knows nothing about."""
+    """The likeliest fakes first. A flag never moves a row: a new rumour is often like no past claim."""
     explained = EXPLAINED_ROWS if top is None else top
     scores: list[pl.DataFrame] = []
     inputs: list[pl.DataFrame] = []
@@ -63,8 +63,7 @@ def _flagged(scores: pl.DataFrame, raised: pl.DataFrame) -> pl.DataFrame:
 
 
 def _order(scores: pl.DataFrame) -> np.ndarray:
-    unsure = pl.col("flags").str.starts_with(UNFAMILIAR).fill_null(False)
-    return scores.select(pl.arg_sort_by(unsure, -pl.col("p_fake"), maintain_order=True))[:, 0].to_numpy()
+    return np.argsort(-scores["p_fake"].to_numpy(), kind="stable")
 
 
 def _best(parts: list[Records], scores: list[pl.DataFrame], count: int) -> tuple[Records, pl.DataFrame]:
@@ -87,7 +86,7 @@ def _with_texts(parts: Iterable[Records]) -> Iterator[Records]:
         if shown is None:
             first = pl.lit(texts["text"].head(100))
             shown = "text" in columns or any(
-                pl.select(first.str.ends_with(pl.lit(column)).sum() * 2 > len(column)).item()
+                pl.select(first.str.ends_with(pl.lit(column)).sum() * 2 >= len(column)).item()
                 for column in columns.head(100)
             )
         yield records if shown else replace(records, columns=pl.DataFrame([*texts, *columns]))

@@ -8,22 +8,19 @@ from fakehin.graph.hin import NewsHIN, Nodes
 PIECE = r"\d+(?:[.,]\d+)+|\w+|\W+"
 
 
-def pieces(texts: pl.Series) -> pl.DataFrame:
-    """The texts cut into words and what lies between: row, piece, and `word`, a word's lower case or null."""
-    cut = pl.DataFrame({"piece": texts.str.extract_all(PIECE)}).with_row_index("row")
-    piece = pl.col("piece")
-    return cut.explode("piece", empty_as_null=False).with_columns(
-        pl.col("row").cast(pl.Int64), word=pl.when(piece.str.contains(r"^\w")).then(piece.str.to_lowercase())
-    )
+def without_words(records: Records, pieces: pl.DataFrame, trials: pl.DataFrame) -> Records:
+    """An article for each of the trials' `row`s, less every use of its `word`, or all its text if null.
 
-
-def without_words(records: Records, trials: pl.DataFrame) -> Records:
-    """An article for each of the trials' `row`s, less every use of its `word`, or all its text if null."""
-    rows = trials.select("row", removed="word").with_row_index("trial")
+    `pieces` are the articles' texts, as `words.cut` gives them.
+    """
+    word, rows = pl.col("word"), trials.select("row", removed="word").with_row_index("trial")
+    # A space keeps the words on either side from running together.
+    between_words = (word.shift(1).is_not_null() & word.shift(-1).is_not_null()).over("row")
+    gaps = pieces.select("row", "piece", word, gap=pl.when(between_words).then(pl.lit(" ")))
     left = (
         rows.drop_nulls()
-        .join(pieces(records.articles["text"]), on="row", maintain_order="left_right")
-        .filter(pl.col("word").ne_missing(pl.col("removed")))
+        .join(gaps, on="row", maintain_order="left_right")
+        .select("trial", pl.when(word.ne_missing(pl.col("removed"))).then("piece").otherwise("gap"))
         .group_by("trial")
         .agg(pl.col("piece").str.join())
     )

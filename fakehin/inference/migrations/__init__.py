@@ -10,3 +10,4 @@ def migrate(contents: dict[str, Any]) -> None:
     if contents["format_version"] == 1:
         contents["archive"] = contents.pop("casebook")
         format_1.record_text_version(contents)
+        format_1.record_sides(contents)

@@ -8,3 +8,13 @@ def record_text_version(contents: dict[str, Any]) -> None:
     members = [*contents["members"], *(contents["resume"] or {}).get("earlier", [])]
     for config in [contents["about"]["config"], *(member["member"]["config"] for member in members)]:
         config["text_version"] = 1
+    if (data := contents["about"]["config"]["data"])["name"] == "table":
+        data["text_version"] = 1
+
+
+def record_sides(contents: dict[str, Any]) -> None:
+    """It took `true` and `false` for verdicts under any header. Now the settings have to say so."""
+    data, labels = contents["about"]["config"]["data"], contents["about"]["labels"]
+    if data["name"] == "table" and {"true", "false"} & set(labels["names"]):
+        for side in ("fake", "real"):
+            data[f"{side}_labels"] = list(labels[side])
