@@ -15,6 +15,11 @@ def record_text_version(contents: dict[str, Any]) -> None:
 def record_sides(contents: dict[str, Any]) -> None:
     """It took `true` and `false` for verdicts under any header. Now the settings have to say so."""
     data, labels = contents["about"]["config"]["data"], contents["about"]["labels"]
-    if data["name"] == "table" and {"true", "false"} & set(labels["names"]):
+    if (
+        data["name"] == "table"
+        and {"true", "false"} & set(labels["names"])
+        and labels["fake"]
+        and labels["real"]
+    ):
         for side in ("fake", "real"):
             data[f"{side}_labels"] = list(labels[side])
