@@ -46,7 +46,8 @@ def test_it_solves_what_scikit_learn_does_and_never_reads_rows_left_out(seed, mo
 
 
 @pytest.mark.parametrize("planted", [(1.0, 0.0), (0.0, 1.0), (0.5, 0.2)])
-def test_the_variances_are_nearly_the_likeliest(planted):
+def test_the_variances_are_nearly_the_likeliest(planted, monkeypatch):
+    monkeypatch.setattr(ridge, "PRIOR_ROWS", 1e-3)
     rng, rows = np.random.default_rng(0), 300
     torch.manual_seed(0)
     blocks = matrices(rng, rows)
@@ -63,6 +64,17 @@ def test_the_variances_are_nearly_the_likeliest(planted):
     best = scipy.optimize.minimize(objective, [0, 0], bounds=[(-8, 3)] * 2).fun
     assert objective(np.log([ridge.USUAL_VARIANCE] * 2)) > best + 10
     assert objective(chosen[:, 0].log().numpy()) < best + 1.5
+
+
+@pytest.mark.parametrize("with_a_node", [200, 40])
+def test_a_node_with_one_row_gets_a_third_of_it_at_most(with_a_node):
+    torch.manual_seed(0)
+    nodes = np.r_[0, 1 + np.arange(with_a_node - 1) % 10]
+    links = scipy.sparse.csr_array((np.ones(len(nodes), np.float32), (range(len(nodes)), nodes)), (200, 11))
+    problem = Ridge([Block(links, links.sum(axis=1))])
+    targets = torch.tensor(links @ (np.arange(11) % 2 * 2.0 - 1)).float()[:, None]  # with no noise at all
+    fitted = problem.predict(problem.solve(targets, problem.choose_variances(targets, torch.tensor([0]))))
+    assert 0.25 < fitted[0] / targets[0] < 0.36
 
 
 def test_a_row_with_no_mass_stays_at_zero_and_the_others_are_centred():

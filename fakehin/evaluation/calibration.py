@@ -7,16 +7,25 @@ from torch import Tensor
 
 from fakehin.models.ops import cross_entropy
 
+_INTERVAL = 1.96**2 / 2
+"""How far the log-likelihood may fall below its peak (Wilks, 1938)."""
+
 
 def fit_temperature(logits: Tensor, classes: Tensor) -> float:
-    """The likeliest temperature. A prior about 1 keeps a handful of rows from choosing an extreme one."""
+    """The temperature nearest to 1 within the 95% likelihood interval of these rows.
+
+    The likeliest one would follow their luck: twenty rows that are all fake would make any model certain.
+    """
     possible = logits.gather(1, classes[:, None]).squeeze(1).isfinite()  # no temperature fixes the others
     if not possible.any():
         return 1.0
     logits, classes = logits[possible], classes[possible]
 
-    def objective(log_temperature: float) -> float:
-        loss = cross_entropy(logits / math.exp(log_temperature), classes).item()
-        return loss * len(classes) + log_temperature**2 / 2
+    def loss(log_temperature: float) -> float:
+        return cross_entropy(logits / math.exp(log_temperature), classes).item() * len(classes)
 
-    return math.exp(scipy.optimize.minimize_scalar(objective, bounds=(-5, 5), options={"xatol": 1e-3}).x)
+    best = scipy.optimize.minimize_scalar(loss, bounds=(-5, 5), options={"xatol": 1e-3})
+    bearable = best.fun + _INTERVAL
+    if not loss(0) > bearable:
+        return 1.0
+    return math.exp(scipy.optimize.brentq(lambda point: loss(point) - bearable, 0, best.x, xtol=1e-4))

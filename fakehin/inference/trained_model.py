@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fakehin.errors import UserError
 from fakehin.featurizers.pipeline import Pipeline
 from fakehin.graph.hin import NewsHIN
 from fakehin.models.base import Model
+from fakehin.models.seen_labels import OnSeenLabels
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
 
@@ -38,12 +40,18 @@ class TrainedModel:
     model: Model
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int = 0
+    seen_labels: list[str] | None = None
     temperature: float = 1.0
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
 
     @classmethod
-    def untrained(cls, config: Config, task: Task, pipeline: Pipeline) -> "TrainedModel":
-        return cls(config, pipeline, registry.create("model", config.model, pipeline.schema(task)))
+    def untrained(
+        cls, config: Config, task: Task, pipeline: Pipeline, seen_labels: list[str] | None = None
+    ) -> "TrainedModel":
+        """`seen_labels` are the only ones that the model is to know of, if not all the task's."""
+        create, schema = partial(registry.create, "model", config.model), pipeline.schema(task)
+        model = OnSeenLabels(create, schema, seen_labels) if seen_labels else create(schema)
+        return cls(config, pipeline, model, seen_labels=seen_labels)
 
     @classmethod
     def from_state(cls, states: Mapping[str, State], task: Task) -> "TrainedModel":
@@ -52,7 +60,7 @@ class TrainedModel:
         pipeline = Pipeline(config)
         pipeline.load_state(states)
         with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
-            model = cls.untrained(config, task, pipeline).model
+            model = cls.untrained(config, task, pipeline, about.get("seen_labels")).model
         model.load_state(states["model"])
         return cls(config, pipeline, model.eval(), **about)
 
@@ -62,6 +70,7 @@ class TrainedModel:
             "config": self.config.model_dump(mode="json"),
             "history": self.history,
             "best_epoch": self.best_epoch,
+            "seen_labels": self.seen_labels,
             "temperature": self.temperature,
         }
         return {"member": about, "model": weights or self.model.state(), **self.pipeline.state()}

@@ -8,6 +8,7 @@ from lightning.pytorch import Callback
 from fakehin import console
 from fakehin.config import Choice, Config
 from fakehin.inference.trained_model import TrainedModel
+from fakehin.models.seen_labels import seen_labels
 from fakehin.plugins.base import State
 from fakehin.training.callbacks import Bar, Saver
 from fakehin.training.experiment import Fold
@@ -35,7 +36,8 @@ def train(
     team = team or Team(config.train.accelerator)
     with torch.random.fork_rng(devices=[]), console.progress(f"Training {config.model.name}") as update:
         seed_torch(team.seat.device, config.seed)
-        member = TrainedModel.untrained(config, fold.task, fold.pipeline)
+        seen = seen_labels(fold.task, fold.train, fold.val)
+        member = TrainedModel.untrained(config, fold.task, fold.pipeline, seen)
         model, progress = member.model, resume[1] if resume else Progress()
         model.fit(fold.train, fold.val)
         chosen = Choice(name=config.model.name, **model.options.model_dump(mode="json"))

@@ -8,8 +8,6 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
-from fakehin.models.ops import cross_entropy
-
 ATTENTION_PRIOR = 0.5
 GAIN_PRIOR = 0.7
 READOUT_PRIOR = 0.3
@@ -28,6 +26,7 @@ class Fusion(nn.Module):
         width = labels - 1
         self.codes: Tensor = nn.Buffer(torch.zeros(labels, width))
         self.shares: Tensor = nn.Buffer(torch.full((labels,), 1 / labels))
+        self.damped: Tensor = nn.Buffer(torch.tensor(True))
         self.attend = nn.Parameter(torch.zeros(sources, 2 * width + 1))
         self.gains = nn.Parameter(torch.zeros(width))
         self.read = nn.Parameter(torch.zeros(labels, width + 1))
@@ -57,9 +56,16 @@ class Fusion(nn.Module):
         return scores.softmax(0) * len(messages)
 
     def forward(self, messages: Tensor) -> Tensor:
-        """[L, N]."""
-        fused = (self.weights(messages)[:, None] * messages).sum(0)
-        return self.readout @ fused + self.read[:, -1:] + self.shares.log()[:, None]
+        """[L, N].
+
+        The messages come from a regression, so what is read from them is each label's relative change in
+        probability. A logit is the logarithm of that, which asinh follows while staying defined below -1.
+        Without it, raising a label from 5% to 50% would add 9 to its logit, and not 2.3.
+        """
+        change = self.readout @ (self.weights(messages)[:, None] * messages).sum(0)
+        return (
+            torch.where(self.damped, change.asinh(), change) + self.read[:, -1:] + self.shares.log()[:, None]
+        )
 
     @torch.enable_grad()
     def fit(self, messages: Tensor, labels: Tensor) -> None:
@@ -69,10 +75,12 @@ class Fusion(nn.Module):
         learned = [parameter for parameter in self.parameters() if parameter.requires_grad]
         priors = (self.attend, ATTENTION_PRIOR), (self.read, READOUT_PRIOR), (self.gains, GAIN_PRIOR)
 
+        targets = _smoothed(labels, len(self.shares))
+
         def objective(values: np.ndarray) -> tuple[float, Tensor]:
             nn.utils.vector_to_parameters(torch.tensor(values).float(), learned)
             prior = sum((parameter / deviation).square().sum() for parameter, deviation in priors)
-            loss = cross_entropy(self(messages).T, labels) + prior / 2 / len(labels)
+            loss = (prior / 2 - (self(messages).log_softmax(0) * targets).sum()) / len(labels)
             return loss.item(), nn.utils.parameters_to_vector(torch.autograd.grad(loss, learned)).double()
 
         start = nn.utils.parameters_to_vector(learned).detach().double()
@@ -80,3 +88,9 @@ class Fusion(nn.Module):
         with threadpool_limits(1, "blas"):  # or its idle threads spin against torch's
             best = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
         nn.utils.vector_to_parameters(torch.tensor(best.x).float(), learned)
+
+
+def _smoothed(labels: Tensor, count: int) -> Tensor:
+    """Platt's targets, [L, N]. By the rule of succession, ten rows of a label support 11/12, and not 1."""
+    rows = labels.bincount(minlength=count)[labels]
+    return (nn.functional.one_hot(labels, count).T * rows + 2 / count) / (rows + 2)

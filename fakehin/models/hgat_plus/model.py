@@ -25,6 +25,7 @@ from fakehin.models.hgat_plus.fusion import Fusion
 from fakehin.models.hgat_plus.opinions import Opinions, pool
 from fakehin.models.hgat_plus.precedents import DensePrecedents, Precedents, SparsePrecedents
 from fakehin.plugins import base
+from fakehin.plugins.base import State
 
 INNER_FOLDS = 8
 SAMPLE_ROWS = 20_000
@@ -107,6 +108,10 @@ class HGATPlus(Model):
         messages = torch.cat(direct, dim=2)
         kept = self._keep_best_precedents(torch.cat(recalled, dim=2), targets[sample].T - messages.sum(0))
         self.fusion.fit(torch.cat([messages, kept[None]]), labels[sample])
+
+    def load_state(self, state: State) -> None:
+        """A model of format 1 was fitted without damping."""
+        super().load_state({"fusion.damped": torch.tensor(False), **state})
 
     def _messages(self, batch: Batch, opinions: dict[str, Tensor]) -> Tensor:
         """[S, K, N]."""

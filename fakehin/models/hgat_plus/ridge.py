@@ -22,6 +22,12 @@ PROBES = 7
 USUAL_VARIANCE = 0.03
 """What a block explains, as a multiple of the noise, before the data has had its say."""
 PRIOR_WEIGHT = 0.5
+PRIOR_ROWS = 2
+"""Each block's prior is worth at least this many rows, as in Laplace's rule of succession.
+
+Where a few speakers happen to be always true or always false, the likeliest prior is worth none, and one
+verdict would settle a speaker for good.
+"""
 STRIDE = 1.5
 """MacKay's update falls short for a block of many rare features, so it is raised to this power."""
 _TINY = 1e-12
@@ -45,6 +51,13 @@ class Block:
         self.squares = (squares - 2 * mean * sums[1] + mean**2 * (mass**2).sum()).clamp(min=0).float()
         # The floor keeps a block that is the same in every row from being scaled up until rounding shows.
         self.spread = float(self.squares.sum() + 1e-3 * squares.sum() + _TINY) / len(mass)
+
+    def most_variance(self) -> float:
+        """The variance at which the prior weighs as much as `PRIOR_ROWS` of the block's most unusual row."""
+        lengths = torch.as_tensor((self.matrix * self.matrix).sum(axis=1, dtype=np.float64))
+        along = (self._features @ self.mean[:, None]).squeeze(1)
+        centred = lengths - 2 * self.mass * along + self.mass**2 * self.mean.square().sum()
+        return self.spread / max(float(centred.max()), self.spread) / PRIOR_ROWS
 
     def take(self, rows: np.ndarray) -> "Block":
         return Block(self.matrix[rows], self.mass.numpy()[rows])
@@ -113,7 +126,8 @@ class Ridge:
         probes = torch.randint(2, (rows, distinct * PROBES)) * 2.0 - 1
         group_of_column = torch.cat([groups, torch.arange(distinct).repeat_interleave(PROBES)])
         columns, weights = torch.cat([targets, probes], dim=1), None
-        variances = torch.full((len(self.blocks), distinct), USUAL_VARIANCE)
+        most = torch.tensor([block.most_variance() for block in self.blocks])[:, None]
+        variances = torch.full((len(self.blocks), distinct), USUAL_VARIANCE).minimum(most)
         for _ in range(ROUNDS):
             weights = self.solve(columns, variances[:, group_of_column], start=weights)
             parts = torch.stack(self.parts(weights))
@@ -124,7 +138,7 @@ class Ridge:
             traces = (parts[..., count:] * probes).sum(1).unflatten(1, (distinct, PROBES)).mean(2)
             expected = traces.clamp(min=0) * members.sum(0)
             ratio = (found + PRIOR_WEIGHT) / (expected + PRIOR_WEIGHT)
-            variances = variances * ratio.clamp(0.2, 5) ** STRIDE
+            variances = (variances * ratio.clamp(0.2, 5) ** STRIDE).minimum(most)
         return variances[:, groups]
 
 
