@@ -50,6 +50,5 @@ if __name__ == "__main__":
         for refit in (False, True):
             trials = [trial(archive, rows, share, 1000 + seed, refit) for seed in range(SAMPLES)]
             ratios, least = np.array(trials).T
-            print(
-                f"{rows:4}  {share:4.0%}  {refit!s:5} {ratios.mean():11.2f} {ratios.max():12.2f} {least.min():18.4f}"
-            )
+            figures = f"{ratios.mean():11.2f} {ratios.max():12.2f} {least.min():18.4f}"
+            print(f"{rows:4}  {share:4.0%}  {refit!s:5} {figures}")
