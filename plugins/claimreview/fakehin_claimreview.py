@@ -28,8 +28,10 @@ _RATINGS = {rating: label for label, ratings in _SPELLINGS.items() for rating in
 class ClaimReview(plugins.Dataset):
     """Fact-checks as their publishers mark them up, in schema.org's ClaimReview JSON.
 
+    Saved responses of Google's Fact Check API (`claims:search`) are read too, with a row for each review.
     The text is `claimReviewed` and the creator is whoever made the claim. The review's own headline and
-    body give the verdict away, and are never read. A rating is read by its name, or else by its number.
+    body give the verdict away, and are never read. A rating is read by its name. Its number says nothing
+    sure, as publishers count both ways, so one with no name gets a label only from `ratings`.
     """
 
     api_version = 1
@@ -39,14 +41,16 @@ class ClaimReview(plugins.Dataset):
     class Options(plugins.Options):
         path: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
         """A JSON or JSON Lines file, or a folder of them. Reviews may be nested, as in a DataFeed."""
-        ratings: dict[str, str | bool | None] = {}
-        """The label of each further rating, or null to leave its reviews out."""
+        ratings: dict[str, str | None] = {}
+        """The label of each further rating, by name or if nameless by number. Null leaves its reviews out."""
 
-        @field_validator("ratings")
+        @field_validator("ratings", mode="before")
         @classmethod
-        def _known_labels(cls, ratings: dict[str, Any]) -> dict[str, str | None]:
-            # YAML reads a bare true or false as a boolean.
-            labels = {_key(name): None if to is None else str(to).lower() for name, to in ratings.items()}
+        def _known_labels(cls, ratings: Any) -> dict[str, str | None]:
+            if not isinstance(ratings, dict):
+                raise ValueError("give a mapping of ratings to labels.")
+            # YAML reads a bare true or false as a boolean, and 1 as a number.
+            labels = {_key(str(name)): to if to is None else str(to).lower() for name, to in ratings.items()}
             if not set(labels.values()) <= {*_SCALE, None}:
                 raise ValueError(f"each rating must mean one of {', '.join(_SCALE)}, or null.")
             return labels
@@ -70,7 +74,7 @@ class ClaimReview(plugins.Dataset):
                 "datePublished": str(datetime.date(2020, 1, 1) + datetime.timedelta(day)),
                 "claimReviewed": f"{chance.choice(['Rents', 'Wages', 'Taxes'])} rose by {day} percent.",
                 "itemReviewed": {"author": {"name": f"Speaker {day % 5}"}},
-                "reviewRating": {"ratingValue": 1 + day % 5},
+                "reviewRating": {"alternateName": _SCALE[day % 5]},
             }
             for day in range(100)
         ]
@@ -83,7 +87,9 @@ class ClaimReview(plugins.Dataset):
         )
         reviews = [review for file in files for review in _reviews(_parse(file))]
         if not reviews:
-            raise plugins.UserError(f'{path} holds no object whose "@type" is "ClaimReview".')
+            raise plugins.UserError(
+                f'{path} holds no object whose "@type" is "ClaimReview", and no claim with a "claimReview".'
+            )
         unread: Counter[str] = Counter()
         records = []
         for review in reviews:
@@ -103,17 +109,10 @@ class ClaimReview(plugins.Dataset):
         return plugins.Records.of(records)
 
     def _label(self, rating: dict[str, Any], unread: Counter[str]) -> str | None:
-        name = _text(rating.get("alternateName") or rating.get("name"))
+        name = _text(rating.get("alternateName") or rating.get("name")) or _text(rating.get("ratingValue"))
         for known in (self.options.ratings, _RATINGS):
             if _key(name) in known:
                 return known[_key(name)]
-        try:  # 1 and 5 are schema.org's defaults
-            worst, best = float(rating.get("worstRating", 1)), float(rating.get("bestRating", 5))
-            truth = (float(rating["ratingValue"]) - worst) / (best - worst)
-        except (KeyError, TypeError, ValueError, ZeroDivisionError):
-            truth = -1
-        if 0 <= truth <= 1:
-            return _SCALE[round(truth * (len(_SCALE) - 1))]
         unread[name] += 1
         return None
 
@@ -135,9 +134,24 @@ def _reviews(value: Any) -> Iterator[dict[str, Any]]:
         str(kind).endswith("ClaimReview") for kind in _many(value.get("@type"))
     ):
         yield value
+    elif isinstance(value, dict) and "text" in value and "claimReview" in value:
+        yield from (_from_google(value, _one(review)) for review in _many(value["claimReview"]) or [{}])
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _reviews(inner)
+
+
+def _from_google(claim: dict[str, Any], review: dict[str, Any]) -> dict[str, Any]:
+    """A review in the Fact Check API's words, in schema.org's."""
+    publisher = _one(review.get("publisher"))
+    return {
+        "claimReviewed": claim["text"],
+        "itemReviewed": {"author": claim.get("claimant"), "datePublished": claim.get("claimDate")},
+        "author": publisher.get("name") or publisher.get("site"),
+        "url": review.get("url"),
+        "datePublished": review.get("reviewDate"),
+        "reviewRating": {"alternateName": review.get("textualRating")},
+    }
 
 
 def _many(value: Any) -> list[Any]:
@@ -158,7 +172,10 @@ def _text(value: Any) -> str:
 
 
 def _key(rating: str) -> str:
-    return " ".join(re.findall(r"\w+", rating.casefold()))
+    """Case and punctuation are ignored, but for a number's, and in a rating that is only a sign."""
+    if re.fullmatch(r"-?\d+(\.\d+)?", rating):
+        return f"{float(rating):g}"
+    return " ".join(re.findall(r"\w+", rating.casefold())) or rating
 
 
 def _date(value: Any) -> datetime.date | None:
