@@ -5,9 +5,11 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from contextlib import contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,6 +23,14 @@ CONTENTS = {"a.txt": b"first\n" * 20_000, "b.txt": b"second\n", "pages/c.json": 
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if refusals := self.server.refusals.get(self.path[1:]):
+            status, wait = refusals.pop()
+            self.send_response(status)
+            if wait:
+                self.send_header("Retry-After", wait)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return
         if (body := self.server.files.get(self.path[1:])) is None:
             self.send_error(404)
             return
@@ -57,6 +67,7 @@ def server():
             [],
             False,
         )
+        server.refusals = {}
         server.halfway, server.may_finish = threading.Event(), threading.Event()
         server.may_finish.set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -107,7 +118,7 @@ def test_the_bar_runs_up_to_the_size_of_the_archive(archive, server, monkeypatch
     archive.locate()
     size = len(server.files["all.zip"])
     assert updates[0] == {"total": size, "advance": 1 << 14}
-    assert updates[-1] == {"total": size, "advance": size}
+    assert sum(update["advance"] for update in updates) == size
 
 
 def test_a_wrong_checksum_leaves_nothing(source, cache):
@@ -124,6 +135,51 @@ def test_a_cut_connection_or_missing_file_leaves_nothing(source, server, cache):
     with pytest.raises(UserError, match="404"):
         source.locate()
     assert held(cache) == {}
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    asked = []
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=asked.append, time=time.time))
+    return asked
+
+
+def test_a_busy_host_is_waited_for_as_long_as_it_asks(source, server, waits, capfd):
+    server.refusals = {name: [(503, "3"), (429, "7")] for name in ("all.zip", "b.txt")}
+    assert held(source.locate()) == CONTENTS
+    assert waits == [7, 3]
+    assert "Waiting 7 s" in capfd.readouterr().err
+
+
+def test_a_host_that_names_no_time_gets_ever_longer_pauses(loose, server, waits):
+    server.refusals = {"b.txt": [(429, None), (500, None), (502, None), (429, None)]}
+    assert held(loose.locate()) == CONTENTS
+    assert waits == [2, 4, 8]
+
+
+@pytest.mark.parametrize(
+    ("refusals", "said"),
+    [([(429, "1")] * 6, "429"), ([(429, "3600")], "for 60 minutes"), ([(404, None)], "404")],
+)
+def test_finished_files_outlast_a_failure(refusals, said, loose, server, cache, waits):
+    server.refusals = {"pages/c.json": list(refusals)}
+    with pytest.raises(UserError, match=f"{said}.* 2 of 3 files are kept"):
+        loose.locate()
+    assert loose.find() is None
+    assert waits == [1] * (len(refusals) - 1)
+    server.requests.clear()
+    loose.locate()
+    assert server.requests == ["/pages/c.json"]
+    assert held(cache) == {f"toy/{name}": content for name, content in CONTENTS.items()}
+
+
+def test_a_wrong_file_is_not_kept_for_ever(loose, server):
+    server.files["a.txt"], server.refusals = b"a captive portal", {"pages/c.json": [(404, None)]}
+    for problem in ("404", "checksum"):
+        with pytest.raises(UserError, match=problem):
+            loose.locate()
+        server.files["a.txt"] = CONTENTS["a.txt"]
+    assert held(loose.locate()) == CONTENTS
 
 
 def test_offline_the_error_says_which_files_to_put_where(archive, tmp_path, monkeypatch):

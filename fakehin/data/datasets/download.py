@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import zipfile
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,6 @@ from fakehin.errors import RunError, UserError, listing
 from fakehin.files import cache_dir
 
 _CONNECTIONS = 8
-_TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -66,12 +64,8 @@ class Download:
             with FileLock(folder.with_name(f".{folder.name}.lock")):
                 if self.find():
                     return folder  # another process fetched it while this one waited
-                shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
-                try:
-                    self._fill(scratch)
-                    scratch.replace(folder)
-                finally:
-                    shutil.rmtree(scratch, ignore_errors=True)
+                self._fill(scratch)
+                scratch.replace(folder)
         except OSError as error:
             raise RunError(
                 f"Cannot write {folder}: {error.strerror or error}. "
@@ -80,40 +74,49 @@ class Download:
         return folder
 
     def _fill(self, scratch: Path) -> None:
+        """Files that an earlier attempt finished are kept, since the checksum covers them too."""
         note(f"Downloading {self.url}")
-        description = f"Downloading {self.folder}"
         if self._is_archive:
-            archive = scratch / "archive.zip"
-            with progress(description) as update:
-                self._fetch(self.url, archive, _ByteCount(update))
-            self._verify([archive])
-            with zipfile.ZipFile(archive) as packed:
-                packed.extractall(scratch)
-            archive.unlink()
+            addresses = {scratch / "archive.zip": self.url}
         else:
-            names = self.files + self.more
-            with progress(description, len(names)) as update, ThreadPoolExecutor(_CONNECTIONS) as pool:
-                for _ in pool.map(lambda name: self._fetch(f"{self.url}/{name}", scratch / name), names):
-                    update(advance=1)
-            self._verify([scratch / name for name in names])
-
-    def _fetch(self, url: str, path: Path, bar: "_ByteCount | None" = None) -> None:
-        import pooch
-        from requests import RequestException
-
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            pooch.HTTPDownloader(bar, chunk_size=1 << 14, timeout=_TIMEOUT_SECONDS)(url, path, None)
-        except RequestException as error:
-            raise UserError(f"Cannot download {url}: {_root_cause(error)}.\n{self._by_hand()}") from None
-
-    def _verify(self, paths: list[Path]) -> None:
-        digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+            addresses = {scratch / name: f"{self.url}/{name}" for name in self.files + self.more}
+        self._fetch(addresses)
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in addresses)).hexdigest()
         if digest != self.sha256:
+            shutil.rmtree(scratch)
             raise UserError(
                 f"What {self.url} sent has the SHA-256 checksum {digest}, not {self.sha256}, "
                 f"and was thrown away. Try again.\n{self._by_hand()}"
             )
+        if self._is_archive:
+            (archive,) = addresses
+            with zipfile.ZipFile(archive) as packed:
+                packed.extractall(scratch)
+            archive.unlink()
+
+    def _fetch(self, addresses: dict[Path, str]) -> None:
+        from requests import RequestException
+
+        from fakehin.data.datasets.http import fetch, retrying_session
+
+        missing = [path for path in addresses if not path.is_file()]
+        try:
+            with (
+                progress(f"Downloading {self.folder}", len(missing)) as update,
+                retrying_session() as session,
+            ):
+                if len(missing) == 1:
+                    fetch(session, addresses[missing[0]], missing[0], update)
+                    return
+                with ThreadPoolExecutor(_CONNECTIONS) as pool:
+                    for _ in pool.map(lambda path: fetch(session, addresses[path], path), missing):
+                        update(advance=1)
+        except RequestException as error:
+            kept = sum(path.is_file() for path in addresses)
+            advice = f" {kept} of {len(addresses)} files are kept: try again for the rest." if kept else ""
+            raise UserError(
+                f"Cannot download {self.url}: {_root_cause(error)}.{advice}\n{self._by_hand()}"
+            ) from None
 
     def _by_hand(self) -> str:
         subfolders = dict.fromkeys(f"{Path(name).parent}/" for name in self.more)
@@ -121,23 +124,6 @@ class Download:
         return (
             f"To do it by hand, {source} and put {listing([*self.files, *subfolders])} in {self._places()[0]}"
         )
-
-
-@dataclass
-class _ByteCount:
-    """Shows pooch's progress, which it reports as to a tqdm bar, on one of ours."""
-
-    show: Callable[..., None]
-    total: int = 0
-
-    def update(self, size: int) -> None:
-        self.show(total=self.total or None, advance=size)
-
-    def reset(self) -> None:
-        self.show(completed=0)
-
-    def close(self) -> None:
-        pass
 
 
 def _root_cause(error: BaseException) -> str:
