@@ -11,13 +11,17 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_predict
 
 import fakehin
+from fakehin.config import Config
 from fakehin.data.audit.clues import text_clue
 from fakehin.data.records import Record, Records
+from fakehin.featurizers.identity import Identity
 from fakehin.featurizers.lexicon import Lexicon
 from fakehin.featurizers.phrases import Phrases
+from fakehin.featurizers.pipeline import Pipeline
 from fakehin.featurizers.tfidf import Tfidf
 from fakehin.featurizers.words import Words
 from fakehin.inference.explanation.words import marked
+from fakehin.plugins import registry
 from fakehin.text.normal_forms import fold
 from fakehin.text.tokens import TOKENIZER, find
 from fakehin.text.vocabulary import UNKNOWN, Vocabulary
@@ -41,6 +45,7 @@ SECRETLY = {"zh": "秘密", "ja": "密かに", "th": "แอบ", "km": "លួ�
 )
 def test_tokens(text, tokens):
     assert find(fold([text]), TOKENIZER.with_punctuation).tokens.to_list() == tokens.split()
+    assert TOKENIZER.split([text, ""]) == [[token for token in tokens.split() if token not in "'%!。"], []]
 
 
 @pytest.mark.parametrize(
@@ -104,6 +109,17 @@ def test_a_vocabulary_numbers_terms_as_a_dict_does(size):
     asked = ["", *(f"t{rng.randrange(2 * size + 2)}" for _ in range(5000))]
     numbers = Vocabulary(list(known)).numbers(pl.Series(asked))
     assert numbers.tolist() == [known.get(term, UNKNOWN) for term in asked]
+
+
+def test_a_plugin_keeps_a_tokenizer_of_its_own(monkeypatch):
+    class Spaced(Identity):
+        def __init__(self, options=None):
+            super().__init__(options)
+            self.tokenizer = str.split
+
+    monkeypatch.setattr(registry, "_local", {})
+    pipeline = Pipeline(Config.parse({"featurizer": registry.register(Spaced)}))
+    assert pipeline.featurizers["article"][0].tokenizer is str.split
 
 
 def test_a_lexicon_finds_its_words_without_spaces_and_in_any_case(tmp_path):

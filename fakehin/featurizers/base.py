@@ -1,6 +1,7 @@
 """The contract of a featurizer plugin."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 import torch
@@ -11,7 +12,7 @@ from fakehin.graph.batch import Features
 from fakehin.graph.hin import Matrix
 from fakehin.graph.schema import FeatureKind
 from fakehin.plugins.base import Plugin
-from fakehin.text.tokens import TOKENIZER
+from fakehin.text.tokens import TOKENIZERS, Tokenizer
 
 
 class Projection(nn.Module):
@@ -35,10 +36,15 @@ class Featurizer(Plugin):
     reads: Literal["texts", "keys"] = "texts"
     device = torch.device("cpu")
     """Where `fit` and `transform` may compute."""
-    tokenizer = TOKENIZER
-    """How to fold and cut texts. A stored model is given the one that it was trained with."""
+    text_version = 2
+    """The config's, which chooses the `tokenizer`."""
     dim: int
     """The number of features, or of distinct tokens. Known after `fit` or `load_state`."""
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        """How the built-in featurizers fold and cut texts. A plugin may put its own in its place."""
+        return TOKENIZERS[self.text_version]
 
     def fit(self, texts: Sequence[str]) -> None:
         """Learn from the texts of the training graph."""

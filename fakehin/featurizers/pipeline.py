@@ -21,20 +21,19 @@ from fakehin.nodes.base import NodeType
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
 from fakehin.text.normal_forms import NAME_KEYS
-from fakehin.text.tokens import TOKENIZERS, Tokenizer
 
 
 class Pipeline:
     """The node types and featurizers that a resolved config names, and what they have learned."""
 
     def __init__(self, config: Config) -> None:
-        tokenizer, self.name_key = TOKENIZERS[config.text_version], NAME_KEYS[config.text_version]
+        self.name_key = NAME_KEYS[config.text_version]
         self.node_types: dict[str, NodeType] = {}
-        self.featurizers = {ARTICLE: _create_featurizers(config.featurizer, tokenizer)}
+        self.featurizers = {ARTICLE: _create_featurizers(config.featurizer, config.text_version)}
         for name, choice in config.nodes.items():
             if choice is not None:
                 self.node_types[name] = registry.create("node_type", choice, name)
-                self.featurizers[name] = _create_featurizers(choice.featurizer, tokenizer)
+                self.featurizers[name] = _create_featurizers(choice.featurizer, config.text_version)
         self.indexes: dict[str, NodeIndex] = {}
         self.training_articles = 0
 
@@ -106,10 +105,10 @@ class Pipeline:
         return replace(graph, nodes=nodes)
 
 
-def _create_featurizers(choices: Sequence[Choice] | None, tokenizer: Tokenizer) -> list[Featurizer]:
+def _create_featurizers(choices: Sequence[Choice] | None, text_version: int) -> list[Featurizer]:
     featurizers = [registry.create("featurizer", choice) for choice in choices or ()]
     for featurizer in featurizers:
-        featurizer.tokenizer = tokenizer
+        featurizer.text_version = text_version
     return featurizers
 
 

@@ -59,6 +59,10 @@ class Tokenizer:
     character: str | None
     """One token of a script without spaces."""
 
+    def split(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text's `words`, folded."""
+        return self.fold(texts).str.extract_all(self.words).to_list()
+
     def pairs(self, texts: pl.Series) -> Tokens:
         """Each two characters that stand side by side in a script without spaces."""
         if self.character is None:
