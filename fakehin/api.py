@@ -13,6 +13,7 @@ from fakehin.config import Config, TrainConfig
 from fakehin.config.layers import FLAG_KEYS
 from fakehin.data.arguments import ConfigSource, data_choice, plain, plain_data, read_settings
 from fakehin.errors import UserError, listing, unknown
+from fakehin.files import check_writable
 from fakehin.plugins import registry
 
 if TYPE_CHECKING:
@@ -124,22 +125,26 @@ def test(
     by: str | None = None,
     accelerator: str = "auto",
     devices: int = 1,
+    **columns: Any,
 ) -> dict[str, Any]:
     """Score a checkpoint on its own test rows, or on the held-out rows of `data`.
 
-    `by` breaks the scores down by a column or a node type.
+    `by` breaks the scores down by a column or a node type. `columns` are `text_column`, `label_column`,
+    `id_column`, `node` and `encoding`, for a table that differs from the training table.
     """
     TrainConfig.parse({"accelerator": accelerator, "devices": devices})
     from fakehin.evaluation.held_out import evaluate
     from fakehin.training import cluster
 
+    choice = data_choice(data, **columns)
+
     if devices == 1 and not cluster.is_launched():
-        return evaluate(load(checkpoint, accelerator), data_choice(data), by)
+        return evaluate(load(checkpoint, accelerator), choice, by)
     from fakehin.training.distributed_scoring import probabilities
 
     together = partial(probabilities, accelerator=accelerator, devices=devices)
     with nullcontext() if cluster.is_global_zero() else console.silenced():
-        return evaluate(load(checkpoint, "cpu"), data_choice(data), by, together)
+        return evaluate(load(checkpoint, "cpu"), choice, by, together)
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # pytest would take it for a test wherever it is imported
@@ -152,12 +157,16 @@ def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
     return Predictor.load(checkpoint, accelerator)
 
 
-def report(checkpoint: str | Path, data: Any = None, *, out: str | Path = "report.html") -> Path:
+def report(
+    checkpoint: str | Path, data: Any = None, *, out: str | Path = "report.html", **columns: Any
+) -> Path:
     """Write one HTML page on the rows that `test` would score."""
-    predictor = load(checkpoint)
+    choice, predictor = data_choice(data, **columns), load(checkpoint)
+    from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.page import write_report
 
-    write_report(predictor, data_choice(data), Path(out))
+    check_writable(Path(out), files_read(choice, checkpoint_file(checkpoint), predictor.checkpoint.config))
+    write_report(predictor, choice, Path(out))
     return Path(out)
 
 

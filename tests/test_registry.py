@@ -231,7 +231,7 @@ def test_a_files_classes_unpickle_after_it_is_loaded_afresh(file):
     first = registry.load("model", "CoinToss")
     message = pickle.dumps(first.Options(lean=2))
     registry.load_file(file)
-    assert (registry.load("model", "coin_toss"), list(registry._files)) == (first, [file])
+    assert (registry.load("model", "coin_toss"), registry.loaded_files()) == (first, [file])
     registry._forget(file)
     del sys.modules[first.__module__]
     registry.load_file(file)
@@ -260,7 +260,7 @@ def test_a_bad_file_is_explained(tmp_path, code, cause):
         (tmp_path / "my_model.py").write_text(code)
     with pytest.raises(UserError, match=cause):
         registry.load_file(tmp_path / "my_model.py")
-    assert list(registry._files) == []
+    assert registry.loaded_files() == []
 
 
 def run_cell():

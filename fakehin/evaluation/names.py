@@ -1,4 +1,6 @@
-"""The scores' keys, and what the terminal, the tables and the report call them."""
+"""The scores' keys, what they are called, and what they are set against."""
+
+from typing import Any
 
 METRICS = ("accuracy", "precision", "recall", "f1")
 """The scores of verdicts. They are logged in training, and compared in benchmarks."""
@@ -12,3 +14,11 @@ NAMES = {
     "top_precision": "top-10% precision",
     "calibration_error": "calibration error",
 }
+
+
+def references(scores: dict[str, Any]) -> dict[str, tuple[float, str]]:
+    """For each metric that has one, the best score to be had without reading an article, and how."""
+    constant = scores["best_constant"]
+    marks = {name: (constant[name], f"always {answer}") for name, answer in constant["answers"].items()}
+    # A random tenth of a queue has the share of fakes that all of it has.
+    return marks | {"roc_auc": (0.5, "chance"), "top_precision": (constant["precision"], "chance")}

@@ -1,21 +1,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import scipy.sparse
 
+from fakehin.charsets import open_text
 from fakehin.errors import UserError, require
 from fakehin.featurizers.base import Featurizer
 from fakehin.plugins import base
 from fakehin.text import terms
+from fakehin.text.tokens import find
 
 Entries = dict[str, list[int]]
 """The categories of each word, or of each stem, which ends with `*`."""
-
-_WORD = r"\w+(?:'\w+)*"
 
 
 class Lexicon(Featurizer):
@@ -44,7 +45,8 @@ class Lexicon(Featurizer):
         return self.shares(texts) @ scipy.sparse.diags_array(self.scales)
 
     def shares(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        return scipy.sparse.vstack([self._shares(chunk) for chunk in terms.chunks(texts)], format="csr")
+        chunks = terms.chunks(texts, self.tokenizer)
+        return scipy.sparse.vstack([self._shares(chunk) for chunk in chunks], format="csr")
 
     def state(self) -> base.State:
         return {name: getattr(self, name) for name in ("source", "categories", "entries", "scales")}
@@ -55,29 +57,38 @@ class Lexicon(Featurizer):
         self.dim = len(self.categories)
 
     def _shares(self, texts: pl.Series) -> scipy.sparse.csr_array:
-        counts, words = terms.count_words(texts.str.replace_all("\u2019", "'"), (1, 1), pattern=_WORD)
-        found = [(row, column) for row, word in enumerate(words.categories) for column in self._look_up(word)]
+        counts, words = terms.tally([find(texts.str.replace_all("\u2019", "'"), self._pattern)], len(texts))
+        found = [(row, column) for row, word in enumerate(words.terms) for column in self._look_up(word)]
         places = np.array(found, dtype=np.int32).reshape(-1, 2).T
         categories = scipy.sparse.csr_array((np.ones(len(found)), places), (counts.shape[1], self.dim))
         return scipy.sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1)) @ counts @ categories
 
+    @cached_property
+    def _folded(self) -> Entries:
+        words = self.tokenizer.fold(self.entries)
+        return dict(zip(words, self.entries.values(), strict=True))
+
+    @cached_property
+    def _pattern(self) -> str:
+        words = [entry.removesuffix("*") for entry in self._folded]
+        return self.tokenizer.preferring(words, self.tokenizer.with_apostrophes)
+
     def _look_up(self, word: str) -> list[int]:
         """As in LIWC, a word's own entry comes before a stem's, and a longer stem before a shorter."""
-        if word in self.entries:
-            return self.entries[word]
+        if word in self._folded:
+            return self._folded[word]
         stems = (f"{word[:end]}*" for end in range(min(len(word), 50), 0, -1))
-        return next((self.entries[stem] for stem in stems if stem in self.entries), [])
+        return next((self._folded[stem] for stem in stems if stem in self._folded), [])
 
 
 def read_dictionary(path: Path) -> tuple[list[str], Entries]:
     """The categories and entries of a `.dic` file. Rules that depend on nearby words are left out."""
-    import charset_normalizer
-
     try:
-        text = str(charset_normalizer.from_path(path).best())
+        with open_text(path) as file:
+            text = file.read()
     except OSError as error:
         raise UserError(f"Cannot read the LIWC dictionary {path}: {error.strerror}.") from None
-    _, header, body = [*re.split(r"(?m)^\s*%\s*$", text.replace("\r", "\n"), maxsplit=2), "", ""][:3]
+    _, header, body = [*re.split(r"(?m)^\s*%\s*$", text, maxsplit=2), "", ""][:3]
     names = dict(re.findall(r"(?m)^\s*0*(\d+)[ \t]+(\S+)", header))
     columns = {number: column for column, number in enumerate(names)}
     entries = {}

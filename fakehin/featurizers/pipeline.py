@@ -18,23 +18,27 @@ from fakehin.graph.hin import Matrix, NewsHIN, Nodes
 from fakehin.graph.index import NodeIndex
 from fakehin.graph.schema import Schema
 from fakehin.nodes.base import NodeType
+from fakehin.nodes.blinding import blinded, harmless_columns
+from fakehin.nodes.linked import Linked
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
+from fakehin.text.normal_forms import NAME_KEYS
 
 
 class Pipeline:
     """The node types and featurizers that a resolved config names, and what they have learned: `states`."""
 
     def __init__(self, config: Config, states: Mapping[str, State] | None = None) -> None:
-        self.config = config
+        self.config, self.name_key = config, NAME_KEYS[config.text_version]
         self.node_types: dict[str, NodeType] = {}
-        self.featurizers = {ARTICLE: _create_featurizers(config.featurizer)}
+        self.featurizers = {ARTICLE: _create_featurizers(config.featurizer, config.text_version)}
         for name, choice in config.nodes.items():
             if choice is not None:
                 self.node_types[name] = registry.create("node_type", choice, name)
-                self.featurizers[name] = _create_featurizers(choice.featurizer)
+                self.featurizers[name] = _create_featurizers(choice.featurizer, config.text_version)
         self.indexes: dict[str, NodeIndex] = {}
         self.training_articles = 0
+        self.columns: list[str] | None = None  # a checkpoint of format 1 does not say
         if states:
             self._load_state(states)
 
@@ -43,18 +47,26 @@ class Pipeline:
 
     def fit(self, records: Records) -> NewsHIN:
         """Learn from the training articles, and return their graph."""
-        labelled, blind = records.without("id", "split"), _blind(records)
-        links = {}
+        readers = [each for each in self.node_types.values() if not isinstance(each, Linked)]
+        named = [
+            name
+            for each in readers
+            if type(each).columns is not NodeType.columns
+            for name in each.columns(records)
+        ]
+        self.columns = harmless_columns(records, named) if readers else []
+        labelled = blinded(records, self.config.data, self.columns)
+        blind, links = labelled.without("label"), {}
         for name, node_type in self.node_types.items():
             cross_fitted = node_type.fit(labelled)
             links[name] = node_type.links(blind) if cross_fitted is None else cross_fitted
-            self.indexes[name] = NodeIndex.fit(links[name])
+            self.indexes[name] = NodeIndex.fit(links[name], self.name_key)
         self.training_articles = len(records)
         return self._featurize(self._connect(records, links, np.arange(len(records))), fit=True)
 
     def transform(self, records: Records) -> NewsHIN:
         """The graph of articles that are not in the training graph."""
-        blind = _blind(records)
+        blind = blinded(records, self.config.data, self.columns).without("label")
         links = {name: node_type.links(blind) for name, node_type in self.node_types.items()}
         return self._featurize(self._connect(records, links, np.full(len(records), -1)))
 
@@ -73,13 +85,17 @@ class Pipeline:
         """The state of each part, by the part's name."""
         return {
             "graph": {"articles": self.training_articles},
+            **({} if self.columns is None else {"columns": {"names": self.columns}}),
             **{f"index/{name}": index.state() for name, index in self.indexes.items()},
             **{name: part.state() for name, part in self._plugins()},
         }
 
     def _load_state(self, states: Mapping[str, State]) -> None:
         self.training_articles = states["graph"]["articles"]
-        self.indexes = {name: NodeIndex(**states[f"index/{name}"]) for name in self.node_types}
+        self.columns = states.get("columns", {}).get("names")
+        self.indexes = {
+            name: NodeIndex(**states[f"index/{name}"], name_key=self.name_key) for name in self.node_types
+        }
         for name, part in self._plugins():
             part.load_state(states[name])
 
@@ -107,12 +123,11 @@ class Pipeline:
         return replace(graph, nodes=nodes)
 
 
-def _create_featurizers(choices: Sequence[Choice] | None) -> list[Featurizer]:
-    return [registry.create("featurizer", choice) for choice in choices or ()]
-
-
-def _blind(records: Records) -> Records:
-    return records.without("id", "split", "label")
+def _create_featurizers(choices: Sequence[Choice] | None, text_version: int) -> list[Featurizer]:
+    featurizers = [registry.create("featurizer", choice) for choice in choices or ()]
+    for featurizer in featurizers:
+        featurizer.text_version = text_version
+    return featurizers
 
 
 def _features(featurizer: Featurizer, nodes: Nodes, fit: bool) -> Matrix:

@@ -254,6 +254,10 @@ def load_file(path: str | Path) -> None:
     _files[file] = code
 
 
+def loaded_files() -> list[Path]:
+    return list(_files)
+
+
 def classes_of(config: "Config") -> list[type]:
     return [load(*plugin) for plugin in used_by(config)]
 

@@ -113,10 +113,11 @@ class NewsDataModule(LightningDataModule):
         """Weights can be trained further only on the rows and the features that they began with."""
         saved = checkpoint.members[-1]
         states = Pipeline(Config.parse(saved["member"]["config"]), saved).state()
+        fresh = self.pipeline.state()
         changed = self.experiment.differences(checkpoint) or [
             f"the fitted {part.partition('/')[0]}"
-            for part, state in self.pipeline.state().items()
-            if not storage.same(state, states.get(part, {}))
+            for part, state in states.items()
+            if not storage.same(state, fresh.get(part, {}))
         ]
         if changed:
             raise UserError(

@@ -117,4 +117,6 @@ class Experiment:
         config, records = self.config, self.data.records
         nodes = [member.nodes for member in config.members()]
         in_use = [node_type for node_type in records.links if any(of.get(node_type) for of in nodes)]
-        return Archive.collect(records, rows, self.task.labels, in_use, config.keep_texts)
+        return Archive.collect(
+            records, rows, self.task.labels, in_use, config.keep_texts, config.text_version
+        )

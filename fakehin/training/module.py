@@ -27,6 +27,7 @@ from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.models.base import Model
 from fakehin.models.ops import cross_entropy
+from fakehin.models.seen_labels import OnSeenLabels, seen_labels
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
 from fakehin.training import optimizers, randomness
@@ -93,12 +94,12 @@ class NewsClassifier(LightningModule):
 
     def build(self, data: NewsDataModule) -> None:
         """Make the model for featurized data, and call its `fit` hook. A trained model is kept."""
-        train, config, task = data.graph("train"), data.config, data.experiment.task
+        train, val, config, task = data.graph("train"), data.graph("val"), data.config, data.experiment.task
         assert train is not None
         if self._trained is None:
             with randomness.seeded(config.seed), console.progress(f"Fitting {config.model.name}"):
-                trained = TrainedModel.untrained(config, task, data.pipeline)
-                trained.model.fit(train, data.graph("val"))
+                trained = TrainedModel.untrained(config, task, data.pipeline, seen_labels(task, train, val))
+                trained.model.fit(train, val)
             chosen = Choice(name=config.model.name, **trained.model.options.model_dump(mode="json"))
             self._adopt(replace(trained, config=config.model_copy(update={"model": chosen})))
         elif self._source is not data or self.trained.pipeline is not data.pipeline:
@@ -107,7 +108,8 @@ class NewsClassifier(LightningModule):
         self._source, self._train_graph = data, train
         self.model.train()
         weights = optimizers.class_weights(config.train, task, train.targets.classes)
-        if weights is not None and (self.model.one_shot or type(self.model).loss is not Model.loss):
+        own = self.model.model if isinstance(self.model, OnSeenLabels) else self.model
+        if weights is not None and (own.one_shot or type(own).loss is not Model.loss):
             self.trained.class_weights, weights = weights.tolist(), None  # its loss is not ours to weigh
         self._weights = weights
 
@@ -156,12 +158,8 @@ class NewsClassifier(LightningModule):
 
     def _record_loss(self, loss: Tensor, rows: int, batch_idx: int) -> None:
         """The epoch's mean is kept here, as Lightning's would not outlast a stop in the middle."""
-        trainer, total = self.trainer, loss.detach()
-        summed = (
-            total.item() * rows
-            if trainer.world_size == 1
-            else trainer.strategy.reduce(total * rows, reduce_op="sum").item()
-        )
+        trainer, total = self.trainer, loss.detach() * rows
+        summed = trainer.strategy.reduce(total, reduce_op="sum").item()
         self._check_finite(summed, "training")
         self._loss_sum, self._batches = summed + (self._loss_sum if batch_idx else 0), batch_idx + 1
         if trainer.is_last_batch or trainer.global_step + 1 == trainer.max_steps:
@@ -238,17 +236,10 @@ class NewsClassifier(LightningModule):
 
     def _log(self, scores: dict[str, float]) -> None:
         """Every rank has the same figures, so syncing only tells Lightning as much."""
+        several = self.trainer.world_size > 1
         for name, value in scores.items():
-            shown = name.endswith(("loss", "accuracy"))
-            self.log(
-                name,
-                value,
-                shown,
-                on_step=False,
-                on_epoch=True,
-                batch_size=1,
-                sync_dist=self.trainer.world_size > 1,
-            )
+            in_bar = name.endswith(("loss", "accuracy"))
+            self.log(name, value, in_bar, on_step=False, on_epoch=True, batch_size=1, sync_dist=several)
 
     def _check_finite(self, loss: float, part: str) -> None:
         if not (math.isfinite(loss) or self.model.one_shot or self.trainer.state.fn != "fit"):

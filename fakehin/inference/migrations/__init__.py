@@ -3,6 +3,7 @@
 from typing import Any
 
 from fakehin.inference.fingerprint import ARTICLES
+from fakehin.inference.migrations import format_1
 
 
 def migrate(contents: dict[str, Any]) -> None:
@@ -11,3 +12,5 @@ def migrate(contents: dict[str, Any]) -> None:
         contents["archive"] = contents.pop("casebook")
         contents["earlier"] = (contents["resume"] or {}).get("earlier", [])
         contents["about"]["fingerprint"] = {ARTICLES: contents["about"]["fingerprint"]}
+        format_1.record_text_version(contents)
+        format_1.record_sides(contents)
