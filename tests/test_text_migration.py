@@ -49,7 +49,7 @@ def learned(predictor):
     """The labels, and every term, word and node that the members know."""
     states = [state for member in predictor.members for state in member.pipeline.state().values()]
     archive = predictor.checkpoint.provenance.archive
-    known = [state.get(name) for state in states for name in ("terms", "keys", "profiles")]
+    known = [state[name] for state in states for name in ("terms", "keys", "profiles") if name in state]
     return predictor.task, known, archive.words.rows(), archive.records["creator"].rows()
 
 
