@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint gpu-test floors
 
 demo: $(VENV)/.core
 	@mkdir -p runs; run=$$(mktemp -d runs/demo-XXXXXX) && set -x && \
@@ -13,6 +13,13 @@ demo: $(VENV)/.core
 
 test: lint
 	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=2 $(BIN)/pytest -q --numprocesses auto --dist loadfile
+
+gpu-test: $(VENV)/.dev
+	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 8 tests/test_gpu.py
+	$(BIN)/python benchmarks/epoch.py --synthetic 12000 --synthetic 50000 --accelerator auto
+
+floors:
+	$(PYTHON) .ci/floors.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,10 +1,12 @@
 """Time an epoch of HGAT, through the real training path, beside the same model on PyG in a bare loop.
 
-python benchmarks/epoch.py [DATA]
+python benchmarks/epoch.py [--synthetic ARTICLES]... [--accelerator cpu|gpu|auto]
+
+Without --synthetic it runs on LIAR.
 """
 
+import argparse
 import statistics
-import sys
 import tempfile
 import time
 from itertools import islice
@@ -15,6 +17,7 @@ from peers import PygGraph, PygHGAT, bare_epochs
 
 from fakehin.config import Config
 from fakehin.data.loading import load_data
+from fakehin.inference.trained_model import choose_device
 from fakehin.training.datamodule import NewsDataModule
 from fakehin.training.experiment import Experiment
 from fakehin.training.fit import Run
@@ -54,16 +57,18 @@ def peer_epoch(epochs, count=EPOCHS, warm_up=WARM_UP):
     return mean_gap(ticks, warm_up), losses[-1]
 
 
-def race(model, data, peer, prepare, epochs=EPOCHS, warm_up=WARM_UP, rounds=ROUNDS):
+def race(model, data, peer, prepare, epochs=EPOCHS, warm_up=WARM_UP, rounds=ROUNDS, accelerator="cpu"):
     """`peer(graph, classes)` is the PyG model, and `prepare(training part, part)` makes its graphs."""
-    train = {"max_epochs": epochs, "patience": epochs, "accelerator": "cpu"}
+    train = {"max_epochs": epochs, "patience": epochs, "accelerator": accelerator}
     config = Config.layered({"data": data, "model": model, "train": train})
     data = featurized(Experiment.plan(config, load_data(config.data)))
     graphs = [[prepare(data.graph("train"), data.graph(part))] for part in ("train", "val")]
     ratios = []
     for _ in range(rounds):  # in turns, so that a busy moment slows both
         ours, our_loss = our_epoch(data, warm_up)
-        loop = bare_epochs(peer(graphs[0][0], len(data.experiment.task.classes)), *graphs)
+        loop = bare_epochs(
+            peer(graphs[0][0], len(data.experiment.task.classes)).to(choose_device(accelerator)), *graphs
+        )
         theirs, their_loss = peer_epoch(loop, epochs, warm_up)
         ratios.append(theirs / ours)
         print(
@@ -73,9 +78,20 @@ def race(model, data, peer, prepare, epochs=EPOCHS, warm_up=WARM_UP, rounds=ROUN
     print(f"{model}   median: {statistics.median(ratios):.2f}x")
 
 
-def main(data="politifact"):
-    race("hgat", data, PygHGAT, lambda _, part: PygGraph(part.graph.batch(), part.targets.classes))
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--synthetic", type=int, action="append", default=[], metavar="ARTICLES")
+    parser.add_argument("--accelerator", default="cpu")
+    asked = parser.parse_args()
+    device = choose_device(asked.accelerator)
+
+    def prepare(_, part):
+        return PygGraph(part.graph.batch(), part.targets.classes).to(device)
+
+    for data in [{"name": "demo", "articles": size} for size in asked.synthetic] or ["politifact"]:
+        print(f"{data} on {device}")
+        race("hgat", data, PygHGAT, prepare, accelerator=asked.accelerator)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

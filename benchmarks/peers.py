@@ -30,6 +30,13 @@ class PygGraph:
         self.edges = {kind: torch.stack([edges.nodes, edges.articles]) for kind, edges in batch.edges.items()}
         self.present, self.y = batch.present.T.bool(), classes
 
+    def to(self, device):
+        self.x, self.edges = (
+            {kind: t.to(device) for kind, t in each.items()} for each in (self.x, self.edges)
+        )
+        self.present, self.y = self.present.to(device), self.y.to(device)
+        return self
+
 
 class PygHGAT(nn.Module):
     """GATConv for node-level attention. Articles are projected once, and shared by all the types."""

@@ -158,10 +158,15 @@ def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
 
 
 def report(
-    checkpoint: str | Path, data: Any = None, *, out: str | Path = "report.html", **columns: Any
+    checkpoint: str | Path,
+    data: Any = None,
+    *,
+    out: str | Path = "report.html",
+    accelerator: str = "auto",
+    **columns: Any,
 ) -> Path:
     """Write one HTML page on the rows that `test` would score."""
-    choice, predictor = data_choice(data, **columns), load(checkpoint)
+    choice, predictor = data_choice(data, **columns), load(checkpoint, accelerator)
     from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.page import write_report
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "fakehin"
 FLOW = [
-    {"errors", "lazy", "console", "charsets", "files", "config"},
+    {"errors", "lazy", "metric_names", "console", "charsets", "files", "config"},
     {"plugins"},
     {"text"},
     {"data"},

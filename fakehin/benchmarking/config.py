@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import yaml
 from pydantic import Field
@@ -12,14 +12,14 @@ from fakehin.config.layers import Settings, merge
 from fakehin.config.options import Options
 from fakehin.data.loading import Data, names_a_file
 from fakehin.errors import UserError, unknown
-from fakehin.evaluation.names import METRICS
+from fakehin.metric_names import Metric
 from fakehin.plugins import registry
 from fakehin.training.resolve import DEFAULT_MODEL, MEMBER_KEYS, check_names
 
 DEFAULT_MODELS = ("majority", "svm", "linear", "hgat", DEFAULT_MODEL)
 DEFAULT_SEEDS = 5
 """On a split that has no folds."""
-VARIANT_KEYS = (*MEMBER_KEYS, "ensemble")
+VARIANT_KEYS = (*MEMBER_KEYS, "ensemble", "threshold")
 
 
 class BenchmarkConfig(Options):
@@ -31,7 +31,7 @@ class BenchmarkConfig(Options):
     seeds: int | None = Field(None, ge=1, le=1000)
     trials: int = Field(1, ge=1)
     """How many settings each run tries on its validation rows. The first is the config's own."""
-    metric: Literal[METRICS] = "accuracy"  # type: ignore[valid-type]
+    metric: Metric = "accuracy"
     """What models are tuned for, ranked by and compared on."""
     workers: int | None = Field(None, ge=1)
     threads: int = Field(1, ge=1)

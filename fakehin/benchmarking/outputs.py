@@ -75,6 +75,7 @@ def _predictions(plan: Plan, store: Store) -> Iterator[pl.DataFrame]:
                     label=classes.gather(articles["class"]),
                 )
                 scores = score_table(entry.task, articles["id"], articles["probabilities"].to_numpy())
+                scores = scores.with_columns(predicted=classes.gather(articles["predicted"]))
                 parts.append(about.hstack(pl.concat([*blanks, scores], how="diagonal")))
         if parts:
             yield pl.concat(parts)

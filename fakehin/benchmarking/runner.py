@@ -104,7 +104,7 @@ class Runner:
             merit = (0.0, 0.0)
             if search.ranges and outcome.val is not None:
                 targets = experiment.targets(spec.split.val)
-                scores = metrics.basic_scores(experiment.task, targets, outcome.val.argmax(axis=1))
+                scores = metrics.basic_scores(experiment.task, targets, outcome.task.decide(outcome.val))
                 of_truth = outcome.val[np.arange(len(targets)), targets]
                 merit = scores[search.metric], np.log(of_truth.clip(1e-12)).mean()
                 trials.append(search.chosen(config) | {f"val_{search.metric}": merit[0]})
@@ -124,9 +124,9 @@ def _score(experiment: Experiment, outcome: Outcome) -> tuple[dict[str, Any], pl
     for part, probabilities in (("val", outcome.val), ("test", outcome.test)):
         if probabilities is not None:
             rows = getattr(experiment.split, part)
-            targets, predicted = experiment.targets(rows), probabilities.argmax(axis=1)
+            targets, predicted = experiment.targets(rows), outcome.task.decide(probabilities)
             scores[part] = metrics.basic_scores(experiment.task, targets, predicted)
             ids = experiment.data.records.articles["id"].gather(rows)
-            columns = {"id": ids, "class": targets, "probabilities": probabilities}
+            columns = {"id": ids, "class": targets, "predicted": predicted, "probabilities": probabilities}
             parts.append(pl.DataFrame(columns).with_columns(part=pl.lit(part)))
     return scores, pl.concat(parts)

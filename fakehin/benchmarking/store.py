@@ -17,7 +17,7 @@ FINISHED = "finished"
 
 @dataclass(frozen=True, eq=False)
 class Finished:
-    """`articles` has the part, id, true class and probabilities of each validation and test article."""
+    """`articles` has each held-out article's part, id, true class, predicted class and probabilities."""
 
     facts: dict[str, Any]
     articles: pl.DataFrame

@@ -9,7 +9,7 @@ import numpy as np
 from fakehin.benchmarking.plan import Plan, ResultRow
 from fakehin.benchmarking.store import Store
 from fakehin.evaluation import baselines, metrics, significance
-from fakehin.evaluation.names import METRICS
+from fakehin.metric_names import METRICS
 from fakehin.reports.leaderboard import Row
 
 DECIMALS = 6
@@ -77,7 +77,7 @@ def _baselines(entry: ResultRow, store: Store) -> Row:
         constant = baselines.best_constant(task.name, task.classes, np.bincount(targets, minlength=size))
         constants.append(constant | {"n": len(targets)})
         areas.append(metrics.roc_auc(task, targets, probabilities))
-        np.add.at(confusion, (targets, probabilities.argmax(axis=1)), 1)
+        np.add.at(confusion, (targets, articles["predicted"].to_numpy()), 1)
     # Seeds add no new test articles.
     confusion = (confusion / len({spec.config.seed for spec in entry.specs})).round().astype(int)
     area = _mean([area for area in areas if area is not None])
@@ -125,7 +125,7 @@ def _by_fold(row: Row, metric: str) -> np.ndarray:
 
 def _answers(entry: ResultRow, store: Store) -> list[np.ndarray]:
     seeds = (store.test_articles(spec.key) for spec in entry.specs)
-    return [articles["probabilities"].to_numpy().argmax(axis=1) for articles in seeds]
+    return [articles["predicted"].to_numpy() for articles in seeds]
 
 
 def _rounded(value: Any) -> Any:

@@ -18,6 +18,7 @@ import torch
 from fakehin import console
 from fakehin.benchmarking.plan import Plan, RunSpec
 from fakehin.benchmarking.store import Failure, Finished
+from fakehin.config import Config
 from fakehin.inference.trained_model import choose_device
 from fakehin.plugins import registry
 from fakehin.training import isolation
@@ -42,9 +43,20 @@ def count_workers(plan: Plan, specs: list[RunSpec]) -> int:
         not (source.file or source.distribution) for source in (registry.find(*plugin) for plugin in used)
     ):
         return 1  # a class from a notebook is known to this process alone
-    on_gpu = any(choose_device(config.train.accelerator).type != "cpu" for config in configs)
+    on_gpu = any(_uses_gpu(member) for config in configs for member in config.members())
     by_default = 1 if on_gpu else min(torch.get_num_threads() // plan.benchmark.threads, MOST_BY_DEFAULT)
     return max(1, min(plan.benchmark.workers or by_default, len(specs)))
+
+
+def _uses_gpu(config: Config) -> bool:
+    """Sparse featurizers count on the CPU, and so do the models that say so."""
+    choices = [
+        *(config.featurizer or ()),
+        *(c for node in config.nodes.values() if node for c in node.featurizer or ()),
+    ]
+    encodes = any(registry.create("featurizer", choice).kind != "sparse" for choice in choices)
+    on_cpu = registry.load("model", str(config.model.name)).cpu_only and not encodes
+    return not on_cpu and choose_device(config.train.accelerator).type != "cpu"
 
 
 def carry_out(

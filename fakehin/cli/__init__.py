@@ -51,6 +51,14 @@ def run(arguments: list[str] | None = None) -> NoReturn:
     except (UserError, Interrupted) as error:
         console.note(f"Error: {error}" if isinstance(error, UserError) else str(error), style="red")
         sys.exit(error.exit_status)
+    except RuntimeError as error:
+        if "out of memory" not in str(error):  # torch's own class for it is CUDA's alone
+            raise
+        console.note(
+            "Error: The GPU ran out of memory. Use --accelerator cpu, or a smaller train.batch_size.",
+            style="red",
+        )
+        sys.exit(1)
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise

@@ -11,7 +11,7 @@ from fakehin import console
 from fakehin.cli import flags
 from fakehin.cli.output import cell, print_json, stdout
 from fakehin.errors import RunError, listing
-from fakehin.evaluation.names import METRICS, NAMES
+from fakehin.metric_names import METRICS, NAMES
 
 if TYPE_CHECKING:
     from fakehin.reports.leaderboard import Row

@@ -31,12 +31,13 @@ def explain(
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
     encoding: flags.Encoding = None,
+    accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
     """Show what moved each claim's score, its nodes' records, and the most similar past verdicts."""
     predictor, articles = predict.open_claims(
-        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding
+        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding, accelerator
     )
     explanations = _of_ids(predictor, articles, ids) if ids else predictor.explain(articles)
     if as_json:

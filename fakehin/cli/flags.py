@@ -76,7 +76,7 @@ TrainRatio = Annotated[float | None, _option(metavar="R", help="The share of row
 Seed = Annotated[int | None, _option(metavar="N", help="Seeds the weights, not the folds.", panel=_TRAIN)]
 MaxEpochs = Annotated[int | None, _option(metavar="N", help="Stop after this many epochs.", panel=_TRAIN)]
 Patience = Annotated[int | None, _option(metavar="N", help="Stop after N epochs with no gain.", panel=_TRAIN)]
-Accelerator = Annotated[str | None, _option(metavar="A", help="auto, cpu or gpu.", panel=_TRAIN)]
+Accelerator = Annotated[str | None, _option(metavar="A", help="auto, cpu, gpu or mps.", panel=_TRAIN)]
 Devices = Annotated[
     int | None, _option(metavar="N", help="GPUs or CPU processes on each machine.", panel=_TRAIN)
 ]

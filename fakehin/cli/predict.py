@@ -41,6 +41,7 @@ def predict(
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
     encoding: flags.Encoding = None,
+    accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,
 ) -> None:
     """Score new articles, as CSV on standard output or in --out. A terminal shows a queue as text."""
@@ -50,7 +51,7 @@ def predict(
     if out:
         check_destination(out, files_read(source, checkpoint_file(ckpt)))
     predictor, articles = open_claims(
-        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding
+        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding, accelerator
     )
     if out:
         check_destination(out, files_read(predictor.checkpoint.config))
@@ -75,7 +76,8 @@ def open_claims(
     id_column: str | None,
     node: list[str] | None,
     plugins: list[Path] | None,
-    encoding: str | None = None,
+    encoding: str | None,
+    accelerator: str | None,
 ) -> "tuple[Predictor, Iterator[Records]]":
     """The model, and the articles that the command line names."""
     columns = flags.new_table(locals())
@@ -95,7 +97,7 @@ def open_claims(
     from fakehin.data.new_table import read_new
 
     flags.load_plugins(plugins)
-    predictor = api.load(ckpt)
+    predictor = api.load(ckpt, accelerator or "auto")
     if choice := data_choice(source, **columns):
         return predictor, read_new(predictor.dataset, choice, labelled=False)
     return predictor, predictor.read(predictor.claim(text or "", nodes))

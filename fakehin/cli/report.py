@@ -18,6 +18,7 @@ def report(
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
     encoding: flags.Encoding = None,
+    accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,
 ) -> None:
     """Write one HTML page on how well a model does, what it leans on, and where it goes wrong."""
@@ -25,4 +26,4 @@ def report(
     from fakehin import api
 
     flags.load_plugins(plugin)
-    console.note(f"Wrote {api.report(ckpt, data, out=out, **columns)}")
+    console.note(f"Wrote {api.report(ckpt, data, out=out, accelerator=accelerator or 'auto', **columns)}")

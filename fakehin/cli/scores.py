@@ -6,7 +6,7 @@ from rich.text import Text
 
 from fakehin.cli.output import print_table, stdout
 from fakehin.console import printable, warn
-from fakehin.evaluation.names import METRICS, NAMES, references
+from fakehin.metric_names import METRICS, NAMES, references
 from fakehin.reports.cautions import FEW_ARTICLES
 
 LARGEST_MATRIX = 12
@@ -22,6 +22,8 @@ def print_scores(scores: dict[str, Any]) -> None:
     _print_rows(f"Scores ({averaged})", rows)
     if "intervals" in scores:
         _print_intervals(scores)
+    if "threshold" in scores:
+        stdout.print(f"An article is called fake from a p_fake of {scores['threshold']:.3f} up.", end="\n\n")
     if "remark" in scores:
         stdout.print(printable(scores["remark"]), end="\n\n")
     if len(scores["classes"]) <= LARGEST_MATRIX:

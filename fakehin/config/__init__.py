@@ -11,6 +11,7 @@ from pydantic import Field
 from fakehin.config.layers import Settings, merge
 from fakehin.config.options import Options
 from fakehin.errors import UserError
+from fakehin.metric_names import Metric
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 FOLDS = 10
@@ -85,7 +86,7 @@ class TrainConfig(Options):
     batch_size: int | None = Field(None, ge=1)
     accumulate: int = Field(1, ge=1)
     precision: Literal["32-true", "bf16-mixed", "16-mixed"] = "32-true"
-    accelerator: Literal["auto", "cpu", "gpu", "cuda"] = "auto"
+    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = "auto"
     devices: int = Field(1, ge=1)
     logger: Literal["csv", "tensorboard", "mlflow", "wandb"] | None = None
 
@@ -109,6 +110,8 @@ class Config(Options):
     split: SplitConfig = Field(default_factory=SplitConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
     ensemble: EnsembleConfig = Field(default_factory=EnsembleConfig)
+    threshold: Annotated[float, Field(gt=0, lt=1)] | Metric | None = None
+    """A `p_fake`, or the metric for which validation rows choose one."""
     refit: bool = False
     keep_texts: bool = True
     """Whether the checkpoint keeps training texts, to show as past verdicts."""

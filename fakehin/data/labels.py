@@ -1,7 +1,7 @@
 """A dataset's labels, and the classes that a task makes of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -50,6 +50,8 @@ class Task:
 
     name: TaskName
     labels: Labels
+    threshold: float | None = field(default=None, compare=False)
+    """The least `p_fake` that is called fake. Without one, the likeliest class is the answer."""
 
     @classmethod
     def choose(cls, name: TaskName | None, labels: Labels) -> "Task":
@@ -91,6 +93,12 @@ class Task:
         if self.name == "binary":
             return np.array([int(label not in self.labels.fake) for label in self.labels.names])
         return np.arange(len(self.labels.names))
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The class that each article is given."""
+        if self.threshold is None:
+            return probabilities.argmax(axis=1)
+        return (probabilities[:, 0] < self.threshold).astype(np.int64)
 
     def targets(self, labels: pl.Series) -> np.ndarray:
         """The class of each label. A binary task also takes the names of its two classes."""

@@ -44,7 +44,7 @@ def evaluate(
     scores = metrics.full_score(predictor.task, targets, given, checkpoint.provenance.class_counts)
     scores |= metrics.remarks(predictor.members)
     if groups is not None:
-        predicted = given.argmax(axis=1)
+        predicted = predictor.task.decide(given)
         scores["by"] = {
             name: metrics.basic_scores(predictor.task, targets[rows], predicted[rows])
             for name, rows in groups

@@ -41,7 +41,7 @@ def intervals(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dic
     resamples, binary = Resamples(len(targets)), task.name == "binary"
     scored = task.fake_classes if binary else np.unique(targets)
     with np.errstate(invalid="ignore"):  # a resample may lack a class
-        drawn = _verdict_scores(task, resamples, targets, probabilities.argmax(axis=1))
+        drawn = _verdict_scores(task, resamples, targets, task.decide(probabilities))
         ranked = [resamples.by_score(probabilities[:, index], targets == index) for index in scored]
         drawn["roc_auc"] = _mean_where_defined(np.stack([_area(*counts) for counts in ranked]))
     if binary:

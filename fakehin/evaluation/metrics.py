@@ -11,8 +11,8 @@ from fakehin.data.labels import Task
 from fakehin.evaluation.baselines import best_constant, with_baselines
 from fakehin.evaluation.counts import scores_from_counts
 from fakehin.evaluation.intervals import counts_by_score, intervals, top_precision
-from fakehin.evaluation.names import METRICS
 from fakehin.inference.trained_model import TrainedModel
+from fakehin.metric_names import METRICS
 
 CALIBRATION_BINS = 10
 
@@ -57,7 +57,7 @@ def score(
     task: Task, targets: np.ndarray, probabilities: np.ndarray, class_counts: Sequence[int]
 ) -> dict[str, Any]:
     """The basic scores, the best constant answer's, training's commonest class's, and the confusion."""
-    predicted, commonest = probabilities.argmax(axis=1), int(np.argmax(class_counts))
+    predicted, commonest = task.decide(probabilities), int(np.argmax(class_counts))
     majority = basic_scores(task, targets, np.full_like(targets, commonest))
     confusion = classification.multiclass_confusion_matrix(
         torch.tensor(predicted), torch.tensor(targets), len(task.classes)
@@ -77,7 +77,7 @@ def full_score(
     """What `fit` and `test` give: `score`, `probability_scores`, intervals, and any `caution`."""
     scored = task, targets, probabilities
     scores = score(*scored, class_counts) | probability_scores(*scored) | {"intervals": intervals(*scored)}
-    return with_baselines(scores)
+    return with_baselines(scores | ({} if task.threshold is None else {"threshold": task.threshold}))
 
 
 def remarks(members: Sequence[TrainedModel]) -> dict[str, str]:

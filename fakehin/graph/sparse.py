@@ -77,6 +77,8 @@ class SparseMatrix:
 
     def sampled_product(self, left: Tensor, right: Tensor) -> Tensor:
         """For each stored entry, the dot product of its row of `left` and its column's row of `right`."""
+        if not left.is_cpu:  # MPS has no sparse layouts, and this is deterministic on CUDA
+            return (left[self.rows] * right[self.long_columns]).sum(1)
         return torch.sparse.sampled_addmm(self._pattern, left, right.T, beta=0).values()
 
 

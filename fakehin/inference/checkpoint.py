@@ -70,6 +70,7 @@ class Checkpoint:
         about = {
             "config": self.config.model_dump(mode="json"),
             "task": self.task.name,
+            "threshold": self.task.threshold,
             "labels": asdict(self.task.labels),
             "plugins": [
                 registry.origin(kind, name) for kind, name in dict.fromkeys(registry.used_by(self.config))
@@ -111,7 +112,7 @@ class Checkpoint:
             )
             return cls(
                 config,
-                Task(about["task"], Labels.restore(about["labels"])),
+                Task(about["task"], Labels.restore(about["labels"]), about.get("threshold")),
                 provenance,
                 contents["members"],
                 about["metrics"],

@@ -41,8 +41,8 @@ class Predictor:
     def __init__(self, checkpoint: Checkpoint, accelerator: str = "auto") -> None:
         self.checkpoint = checkpoint
         self.task = checkpoint.task
-        device = choose_device(accelerator)
-        self.members = [TrainedModel.from_state(state, self.task).to(device) for state in checkpoint.members]
+        self.members = [TrainedModel.from_state(state, self.task) for state in checkpoint.members]
+        self.to(accelerator)
         self.dataset: Dataset = registry.create("dataset", checkpoint.config.data, where="data")
         self.dataset.load_state(checkpoint.provenance.dataset_state)
 
@@ -52,11 +52,18 @@ class Predictor:
         path = checkpoint_file(path)
         checkpoint = Checkpoint.load(path)
         try:
-            return cls(checkpoint, accelerator)
+            predictor = cls(checkpoint, "cpu")
         except (KeyError, RuntimeError) as error:
             raise UserError(
                 f"{storage.damaged(path)} Or a plugin has changed since it was saved: {error}"
             ) from error
+        return predictor.to(accelerator)
+
+    def to(self, accelerator: str) -> "Predictor":
+        """Compute on "cpu", "gpu" or "mps" from now on. "auto" takes a CUDA GPU if there is one."""
+        for member in self.members:
+            member.to(choose_device(accelerator))
+        return self
 
     def probabilities(self, records: Records) -> np.ndarray:
         """[articles, classes], in the order of `task.classes`."""
@@ -167,7 +174,7 @@ def score_table(task: Task, ids: pl.Series, probabilities: np.ndarray) -> pl.Dat
     classes = task.classes
     columns = {
         "id": ids,
-        "predicted": pl.Series(classes).gather(probabilities.argmax(axis=1)),
+        "predicted": pl.Series(classes).gather(task.decide(probabilities)),
     }
     if fake := task.fake_classes:
         columns["p_fake"] = pl.Series(probabilities[:, fake].sum(axis=1))

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from fakehin.config import Config
+from fakehin.config import Config, TrainConfig
 from fakehin.data.labels import Task
-from fakehin.errors import UserError
+from fakehin.errors import UserError, unknown
 from fakehin.featurizers.pipeline import Pipeline
 from fakehin.graph.hin import NewsHIN
 from fakehin.models.base import Model
@@ -20,17 +20,23 @@ from fakehin.models.seen_labels import OnSeenLabels
 from fakehin.plugins import registry
 from fakehin.plugins.base import State
 
+ACCELERATORS = get_args(TrainConfig.model_fields["accelerator"].annotation)
+
 
 def choose_device(accelerator: str = "auto", index: int = 0) -> torch.device:
-    """CUDA's current device, which Lightning sets for each rank, if there are more than `index`."""
+    """The accelerator's current device, which Lightning sets for each rank, if it has more than `index`."""
+    if accelerator not in ACCELERATORS:
+        raise unknown("accelerator", accelerator, ACCELERATORS)
     if accelerator == "cpu" or (accelerator == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
-    if index < torch.cuda.device_count():
-        return torch.device("cuda", torch.cuda.current_device())
-    raise UserError(
-        f"This needs {index + 1} CUDA device(s), and torch finds {torch.cuda.device_count()}. "
-        "Ask for fewer, or use --accelerator cpu."
-    )
+    apple = accelerator == "mps" or (accelerator == "gpu" and torch.backends.mps.is_available())
+    kind, count = ("MPS", torch.mps.device_count()) if apple else ("CUDA", torch.cuda.device_count())
+    if index >= count:
+        raise UserError(
+            f"This needs {index + 1} {kind} device(s), and torch finds {count}. "
+            "Ask for fewer, or use --accelerator cpu."
+        )
+    return torch.device("mps", 0) if apple else torch.device("cuda", torch.cuda.current_device())
 
 
 @dataclass(eq=False)

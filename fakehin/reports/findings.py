@@ -66,7 +66,7 @@ def find(predictor: Predictor, data: Choice | None) -> Findings:
         scores=scores | metrics.remarks(predictor.members),
         queue=_queue(said, happened) if fake else [],
         reliability=_reliability(said, happened),
-        acquaintance=_acquaintance(predictor, records, targets, probabilities.argmax(axis=1)),
+        acquaintance=_acquaintance(predictor, records, targets, predictor.task.decide(probabilities)),
         weights=_weights(predictor, records),
         mistakes=_mistakes(predictor, records, targets, probabilities),
     )
@@ -150,7 +150,7 @@ def _mistakes(
     predictor: Predictor, records: Records, targets: np.ndarray, probabilities: np.ndarray
 ) -> list[Mistake]:
     """The wrong answers that gave the true class the least chance."""
-    wrong = np.flatnonzero(probabilities.argmax(axis=1) != targets)
+    wrong = np.flatnonzero(predictor.task.decide(probabilities) != targets)
     worst = records.take(wrong[np.argsort(probabilities[wrong, targets[wrong]], kind="stable")[:MISTAKES]])
     explanations = predictor.explainer.explain(worst, replace(FULL, words=30, precedents=0))
     return [Mistake(*pair) for pair in zip(worst.articles["label"], explanations, strict=True)]

@@ -9,7 +9,7 @@ import polars as pl
 
 from fakehin.console import printable
 from fakehin.errors import counted
-from fakehin.evaluation.names import METRICS, NAMES
+from fakehin.metric_names import METRICS, NAMES
 
 Row = dict[str, Any]
 """One model's results on one dataset at one training ratio."""

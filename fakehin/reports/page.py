@@ -8,11 +8,11 @@ from fakehin.config import Choice
 from fakehin.data.loading import data_name
 from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError
-from fakehin.evaluation.names import NAMES, references
 from fakehin.files import write_text
 from fakehin.inference.explanation.evidence import Explanation, Neighbour
 from fakehin.inference.explanation.words import marked
 from fakehin.inference.predictor import Predictor
+from fakehin.metric_names import NAMES, references
 from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from fakehin.console import printable
 from fakehin.errors import require
-from fakehin.evaluation.names import METRICS, NAMES
 from fakehin.files import replacing
+from fakehin.metric_names import METRICS, NAMES
 from fakehin.reports.leaderboard import CONSTANT, Row, data_title
 
 PLOTS = ("plot-*.png", "plot-*.pdf")

@@ -14,9 +14,9 @@ from lightning.pytorch.callbacks import EarlyStopping
 from fakehin import console
 from fakehin.config import TrainConfig
 from fakehin.errors import Diverged, unknown
-from fakehin.evaluation.names import METRICS
 from fakehin.inference import storage
 from fakehin.inference.checkpoint import Checkpoint, ModelState
+from fakehin.metric_names import METRICS
 from fakehin.plugins.base import State
 from fakehin.training.folder import BEST, LAST, RunFolder
 

@@ -168,10 +168,8 @@ class NewsDataModule(LightningDataModule):
         else:
             if model_settings != self._planned_for:
                 asked = Config.layered(self.settings, model_settings)
-                if asked.refit or asked.ensemble.folds or asked.ensemble.members:
-                    raise UserError(
-                        "A Trainer fits one model once. For an ensemble or a refit, use fakehin.fit."
-                    )
+                if asked.refit or asked.threshold or asked.ensemble.folds or asked.ensemble.members:
+                    raise UserError("For an ensemble, a refit or a threshold, use fakehin.fit.")
                 self.experiment, self._planned_for = Experiment.plan(asked, self.data), model_settings
             self.config, self.split = self.experiment.config, self.experiment.split
         return json.dumps(self.config.model_dump(mode="json", exclude={"data", "model", "train", "seed"}))
@@ -202,7 +200,7 @@ def load_graphs(
     Vocabularies are fitted on the training articles, and no graph holds another's articles.
     """
     module = NewsDataModule(data, config=config, **settings)
-    module.settings |= {"refit": False, "ensemble": {}}
+    module.settings |= {"refit": False, "threshold": None, "ensemble": {}}
     module.setup()
     return cast(Any, tuple(map(module.graph, ("train", "val", "test"))))
 

@@ -90,5 +90,8 @@ class NewsEstimator(ClassifierMixin, BaseEstimator):
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        probabilities, task = self.predict_proba(X), self.predictor_.task
+        if task.threshold is None:
+            return self.classes_[probabilities.argmax(axis=1)]
+        order = task.targets(pl.Series(self._labels)).argsort()
+        return self.classes_[order[task.decide(probabilities[:, order])]]

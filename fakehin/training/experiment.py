@@ -43,6 +43,8 @@ class Experiment:
     def plan(cls, config: Config, data: Data) -> "Experiment":
         task = Task.choose(config.task, data.dataset.labels)
         task.labels.codes(data.records.articles["label"].drop_nulls())  # refuses undeclared labels
+        if config.threshold and task.name != "binary":
+            raise UserError("A threshold parts fake from real, so it needs --task binary.")
         split = resolve_split(data.records, config.split)
         config = resolve(config, data).model_copy(
             update={"data": data.choice, "task": task.name, "split": split}

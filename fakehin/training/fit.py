@@ -1,5 +1,6 @@
 """A whole run on stock Trainers: train each member, score the held-out rows, refit if asked, and save."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -12,14 +13,17 @@ from lightning.pytorch.callbacks import Checkpoint as CheckpointCallback, Progre
 from lightning.pytorch.plugins import CheckpointIO, ClusterEnvironment, TorchCheckpointIO
 
 from fakehin.config import Config
+from fakehin.data.labels import Task
+from fakehin.data.splits import Split
 from fakehin.errors import Diverged
 from fakehin.evaluation import metrics
-from fakehin.evaluation.names import METRICS
+from fakehin.evaluation.threshold import choose_threshold
 from fakehin.inference import storage
 from fakehin.inference.checkpoint import Checkpoint, ModelState
 from fakehin.inference.migrations.progress import as_lightning_state
 from fakehin.inference.trained_model import TrainedModel, choose_device
 from fakehin.inference.voting import vote
+from fakehin.metric_names import METRICS
 from fakehin.plugins import registry
 from fakehin.training import cluster, isolation, randomness
 from fakehin.training.callbacks import Bar, KeepBest, Saver, StopOnSignal
@@ -49,6 +53,7 @@ class Outcome:
     """
 
     members: list[TrainedModel]
+    task: Task
     val: np.ndarray | None
     test: np.ndarray
 
@@ -78,25 +83,34 @@ class Run:
     def train(self) -> Outcome:
         """Train and calibrate every member, and score the held-out rows."""
         experiment, members = self.experiment, []
-        opinions: dict[str, list[np.ndarray]] = {"val": [], "test": []}
+        val: dict[Split, list[np.ndarray]] = defaultdict(list)
+        test: list[np.ndarray] = []
         for job in experiment.jobs():
             module = self.train_one(job)
             members.append(trained := module.trained)
-            for part in ("test",) if experiment.config.ensemble.folds else opinions:
-                if labelled := self.data.graph(part):
-                    known = module.val_logits if part == "val" else None
-                    opinions[part].append(
-                        trained.probabilities(trained.logits(labelled.graph) if known is None else known)
-                    )
+            if labelled := self.data.graph("val"):
+                logits = trained.logits(labelled.graph) if module.val_logits is None else module.val_logits
+                val[job.split].append(trained.probabilities(logits))
+            if labelled := self.data.graph("test"):
+                test.append(trained.probabilities(trained.logits(labelled.graph)))
             self._keep(trained)
-        texts = experiment.data.records.articles["text"]
-        voted = {
-            part: vote(given, texts.gather(getattr(experiment.split, part)), experiment.config)
-            for part, given in opinions.items()
-            if given
-        }
+        task, threshold = experiment.task, experiment.config.threshold
+        held_out = np.concatenate([self._vote(opinions, split.val) for split, opinions in val.items()])
+        if isinstance(
+            threshold, str
+        ):  # over folds, each row has the opinion of the members that it did not train
+            targets = experiment.targets(np.concatenate([split.val for split in val]))
+            threshold = choose_threshold(task, threshold, targets, held_out)
         return Outcome(
-            members, voted.get("val"), voted.get("test", np.empty((0, len(experiment.task.classes))))
+            members,
+            replace(task, threshold=threshold),
+            None if experiment.config.ensemble.folds else held_out,
+            self._vote(test, experiment.split.test) if test else np.empty((0, len(task.classes))),
+        )
+
+    def _vote(self, opinions: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+        return vote(
+            opinions, self.experiment.data.records.articles["text"].gather(rows), self.experiment.config
         )
 
     def complete(self) -> Checkpoint:
@@ -111,6 +125,7 @@ class Run:
                 refitted = self.train_one(experiment.refit_job(job, chosen)).trained
                 self._keep(replace(refitted, temperature=chosen.temperature))
         checkpoint = experiment.checkpoint(self._finished, bool(self._earlier), self._metrics)
+        checkpoint = replace(checkpoint, task=outcome.task)
         if self.folder and cluster.is_global_zero():
             checkpoint.save(self.folder.path / BEST)
             self.folder.write_progress(replace(checkpoint, earlier=self._earlier))
@@ -176,6 +191,9 @@ class Run:
         has_bar = given.get("enable_progress_bar") or any(isinstance(c, ProgressBar) for c in theirs)
         if not model.one_shot:
             ours += [best] * validates + [Bar(best)] * (not has_bar)
+        # With "warn", attention keeps its faster and irregular backward pass. A plugin may have no other way.
+        built_in = all(cls.__module__.startswith("fakehin.") for cls in registry.classes_of(config))
+        determinism = None if arguments["accelerator"] != "cuda" else built_in or "warn"
         if settings.logger and self.folder and cluster.is_global_zero():
             number = len(self._earlier) + len(self._finished) + 1
             arguments["logger"] = create_logger(settings.logger, self.folder.path, number)
@@ -185,7 +203,7 @@ class Run:
             "max_epochs": 1 if model.one_shot else max(settings.max_epochs, epochs_done),
             "accumulate_grad_batches": settings.accumulate,
             "gradient_clip_val": settings.gradient_clip_val,
-            "deterministic": None if arguments["accelerator"] == "cpu" else "warn",
+            "deterministic": determinism,
             "num_sanity_val_steps": 0,
             "limit_val_batches": None if validates else 0,
             "enable_checkpointing": any(isinstance(callback, CheckpointCallback) for callback in theirs),
@@ -203,7 +221,7 @@ class Run:
 
     def _score(self, outcome: Outcome) -> dict[str, Any]:
         experiment = self.experiment
-        task, split, counts = experiment.task, experiment.split, experiment.class_counts
+        task, split, counts = outcome.task, experiment.split, experiment.class_counts
         scores = metrics.full_score(task, experiment.targets(split.test), outcome.test, counts)
         if outcome.val is not None:
             scores["val"] = metrics.score(task, experiment.targets(split.val), outcome.val, counts)

@@ -14,9 +14,9 @@ import filelock
 import polars as pl
 
 from fakehin.errors import UserError
-from fakehin.evaluation.names import METRICS
 from fakehin.files import write_text
 from fakehin.inference.checkpoint import Checkpoint
+from fakehin.metric_names import METRICS
 
 BEST, LAST, CONFIG, SCORES, LOG = "best.ckpt", "last.ckpt", "config.yaml", "metrics.json", "history.csv"
 

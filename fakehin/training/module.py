@@ -32,6 +32,7 @@ from fakehin.plugins import registry
 from fakehin.plugins.base import State
 from fakehin.training import optimizers, randomness
 from fakehin.training.datamodule import NewsDataModule
+from fakehin.training.freezing import freeze
 from fakehin.training.loaders import Shard
 from fakehin.training.resolve import MEMBER_KEYS
 from fakehin.training.scores import HeldOutScores
@@ -250,8 +251,7 @@ class NewsClassifier(LightningModule):
     def _freeze(self) -> None:
         if self._stepped:
             training, self._stepped = self.model.training, False
-            with torch.no_grad():
-                (self.model.eval() if training else self.model).freeze(self._train_graph)
+            freeze(self.model.eval() if training else self.model, self._train_graph, self.device)
             if training:
                 self.model.train()
 

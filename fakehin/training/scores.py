@@ -6,8 +6,8 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from fakehin.evaluation import metrics
-from fakehin.evaluation.names import METRICS
 from fakehin.inference.trained_model import TrainedModel
+from fakehin.metric_names import METRICS
 from fakehin.models.ops import cross_entropy
 from fakehin.training.loaders import Shard
 

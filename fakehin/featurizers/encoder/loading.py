@@ -16,6 +16,7 @@ Files = Mapping[str, np.ndarray]
 """The bytes of a config's and a tokenizer's files, by name."""
 
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
+_NO_HUB_KERNELS = {"use_kernels": False}  # on CUDA, transformers would fetch their code from the Hub
 
 
 def load_tokenizer(folder: Path) -> Any:
@@ -34,7 +35,13 @@ def load_network(folder: Path, pretrained: bool = True) -> Any:
             network = transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
             return network.get_encoder() if config.is_encoder_decoder else network
         network, report = transformers.AutoModel.from_pretrained(
-            folder, config=config, dtype=torch.float32, weights_only=True, output_loading_info=True, **_SAFELY
+            folder,
+            config=config,
+            dtype=torch.float32,
+            weights_only=True,
+            output_loading_info=True,
+            **_NO_HUB_KERNELS,
+            **_SAFELY,
         )
     absent = sorted(report["missing_keys"])
     if needed := [key for key in absent if not key.startswith(("pooler.", "decoder."))]:

@@ -11,7 +11,7 @@ from fakehin.featurizers.encoder.linear import use_onednn
 from fakehin.featurizers.encoder.recipe import Pooling
 from fakehin.graph.hin import PADDING
 
-TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 16_384}  # a CPU gains nothing from more, and pads more
+TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 16_384, "mps": 8192}  # a CPU gains nothing from more, and pads more
 
 
 def by_length(lengths: Tensor, device: torch.device) -> Iterator[tuple[Tensor, int]]:

@@ -70,7 +70,7 @@ class Explainer:
         graphs = self._graphs(records)
         opinions = self._opinions(graphs)
         probabilities, mean = vote(opinions, texts, self.config), np.mean(opinions, axis=0)
-        picks = probabilities.argmax(axis=1)
+        picks = self.task.decide(probabilities)
         scored = np.zeros_like(mean)  # ones at the classes that make up each article's score
         scored[(slice(None), fake) if fake else (np.arange(len(picks)), picks)] = 1
         scores = (probabilities * scored).sum(axis=1)

@@ -56,7 +56,8 @@ class TextCNN(Model):
         lengths = (tokens != PADDING).sum(1)
         pooled = []
         for size, convolve in zip(self.options.sizes, self.convolutions, strict=True):
-            found = convolve(embedded)  # [N, F, L + size - 1]
+            with torch.backends.cudnn.flags(enabled=False):  # its TF32 would make a score depend on its batch
+                found = convolve(embedded)  # [N, F, L + size - 1]
             # A window of nothing but padding is there only because another article is longer.
             beyond = torch.arange(found.shape[2], device=found.device) >= (lengths + size - 1)[:, None]
             pooled.append(found.masked_fill(beyond[:, None], 0).max(2).values)

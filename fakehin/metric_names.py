@@ -1,8 +1,9 @@
 """The scores' keys, what they are called, and what they are set against."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
-METRICS = ("accuracy", "precision", "recall", "f1")
+Metric = Literal["accuracy", "precision", "recall", "f1"]
+METRICS: tuple[str, ...] = get_args(Metric)
 """The scores of verdicts. They are logged in training, and compared in benchmarks."""
 
 NAMES = {

@@ -1,0 +1,123 @@
+"""Fine-tune ALBERT on FakeDeS with fakehin, and with a short loop on plain `transformers`.
+
+    python benchmarks/fine_tuning.py [--set KEY=VALUE]...
+
+Both follow the paper's best row, with the same batches, dropout masks and first weights. Each epoch shows
+their losses, development accuracies and seconds. The test file is not scored.
+"""
+
+import argparse
+import statistics
+import time
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+from lightning.pytorch.callbacks import LambdaCallback
+
+from fakehin.config import Config
+from fakehin.config.layers import parse_assignments, read_yaml
+from fakehin.data.loading import load_data
+from fakehin.inference.trained_model import choose_device
+from fakehin.training import randomness
+from fakehin.training.experiment import Experiment
+from fakehin.training.fit import Run
+
+BEST_ROW = Path(__file__).parents[1] / "configs" / "yeti" / "classifier-stop-words-no.yaml"
+
+
+def cleaned(text):
+    """Lower case, with no punctuation or digits, written apart from fakehin's own cleaning."""
+    kinds = ((letter, unicodedata.category(letter)[0]) for letter in text.lower())
+    kept = (" " if kind == "P" or letter in "$+<=>^`|~" else letter for letter, kind in kinds if kind != "N")
+    return " ".join("".join(kept).split())
+
+
+def reference(experiment, head):
+    """Yields each epoch's training loss, development accuracy and seconds."""
+    config, split, articles = experiment.config, experiment.split, experiment.data.records.articles
+    settings, options, device = config.train, config.featurizer[0], choose_device(config.train.accelerator)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(options.encoder)
+    encoder = transformers.AutoModel.from_pretrained(options.encoder, use_kernels=False).to(device)
+    head = torch.nn.Sequential(torch.nn.Dropout(config.model.dropout), head).to(device)
+    model = torch.nn.ModuleList([encoder, head])
+    tokens = tokenizer(list(map(cleaned, articles["text"])), truncation=True, max_length=options.max_length)
+    labels = torch.tensor(experiment.targets(np.arange(len(articles))), device=device)
+    optimizer = torch.optim.Adam(model.parameters(), settings.lr, fused=True)
+    warmup = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min(1, (step + 1) / settings.warmup_steps)
+    )
+
+    def logits(rows):
+        batch = tokenizer.pad({"input_ids": [tokens["input_ids"][row] for row in rows]}, return_tensors="pt")
+        with torch.autocast(device.type, torch.bfloat16, enabled=settings.precision == "bf16-mixed"):
+            states = encoder(**batch.to(device), output_hidden_states=True).hidden_states
+            return head(torch.cat([layer[:, 0].float() for layer in states[-3:]], dim=1)).float()
+
+    def batches(rows):
+        return [
+            np.sort(rows[start : start + settings.batch_size])
+            for start in range(0, len(rows), settings.batch_size)
+        ]
+
+    for epoch in range(settings.max_epochs):
+        started, total = time.perf_counter(), 0.0
+
+        def shuffled(count, epoch=epoch):
+            return np.random.default_rng([config.seed, epoch, count]).permutation(count)
+
+        model.train()
+        parts = batches(split.train[shuffled(len(split.train))])
+        for step, rows in enumerate(parts[index] for index in shuffled(len(parts))):
+            randomness.seed(device, config.seed, epoch, step, 0)
+            loss = torch.nn.functional.cross_entropy(logits(rows), labels[rows])
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            warmup.step()
+            total += loss.item() * len(rows)
+        model.eval()
+        with torch.no_grad():
+            right = sum((logits(rows).argmax(1) == labels[rows]).sum().item() for rows in batches(split.val))
+        yield total / len(split.train), right / len(split.val), time.perf_counter() - started
+
+
+def ours(experiment):
+    """The same for fakehin's own training path, and the head that it began with."""
+    ticks, head = [], torch.nn.Linear(1, 1)
+
+    def note_head(_, module):
+        head.weight.data, head.bias.data = (
+            each.detach().clone() for each in module.model.classify.parameters()
+        )
+
+    def tick(*_):
+        ticks.append(time.perf_counter())
+
+    watcher = LambdaCallback(on_train_start=note_head, on_train_epoch_start=tick, on_train_end=tick)
+    history = Run(experiment, None, {"callbacks": [watcher]}).train_one(experiment.jobs()[0]).trained.history
+    seconds = np.diff(ticks)
+    return [(e["train_loss"], e["val_accuracy"], s) for e, s in zip(history, seconds, strict=True)], head
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    overrides = parse_assignments(parser.parse_args().set)
+    config = Config.layered(read_yaml(BEST_ROW), {"train.patience": 1000}, overrides)
+    experiment = Experiment.plan(config, load_data(config.data))
+    epochs, head = ours(experiment)
+    ratios = []
+    for number, pair in enumerate(zip(epochs, reference(experiment, head), strict=True), start=1):
+        shown = (
+            f"loss {loss:.4f}, accuracy {accuracy:.3f}, {seconds:.2f} s" for loss, accuracy, seconds in pair
+        )
+        print("epoch {:2}   fakehin: {}   reference: {}".format(number, *shown), flush=True)
+        ratios.append(pair[1][2] / pair[0][2])
+    print(f"fakehin has {statistics.median(ratios):.2f}x the reference loop's speed")
+
+
+if __name__ == "__main__":
+    main()
