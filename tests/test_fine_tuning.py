@@ -231,3 +231,17 @@ def test_features_that_albert_cannot_use(featurizer, message, albert, tmp_path):
     featurizer = featurizer if isinstance(featurizer, str) else tuning(albert, **featurizer)
     with pytest.raises(UserError, match=message):
         fakehin.fit(DEMO, "albert", featurizer=featurizer, out=tmp_path)
+
+
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_layers_stops_at_an_earlier_hidden_state(fine_tune, albert, tmp_path):
+    featurizer = tuning(albert, layers=2, fine_tune=fine_tune, scale="none")
+    _, schema, train = fitted_graph(
+        Records.of(Record(text, "true", {}) for text in TEXTS[:8]), "binary", featurizer
+    )
+    given = train.graph.batch().features["article"][0]
+    given = schema.features["article"][0].encoder("mean").eval()(given) if fine_tune else given
+    expected = torch.cat([out.hidden_states[2].mean(1) for out in directly(albert, TEXTS[:8])])
+    torch.testing.assert_close(given, expected, atol=1e-5, rtol=0)
+    run = fakehin.fit(DEMO, "hgat", featurizer=featurizer, max_epochs=1, out=tmp_path)
+    assert fakehin.test(run.checkpoint)["confusion"] == run.metrics["confusion"]

@@ -74,7 +74,9 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(case, precision, fit):
     unbroken = fit(case, "gpu", precision=precision)
     begun = fit(case, "gpu", precision=precision, max_epochs=1)
     resumed = fakehin.fit(out=begun.folder, resume=True, max_epochs=3)
-    np.testing.assert_array_equal(probabilities(resumed, "gpu"), probabilities(unbroken, "gpu"))
+    ours, theirs = (run.predictor.members[0].model.state() for run in (resumed, unbroken))
+    torch.testing.assert_close(ours, theirs, atol=0, rtol=0)
+    np.testing.assert_allclose(probabilities(resumed, "gpu"), probabilities(unbroken, "gpu"), atol=1e-7)
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])

@@ -38,6 +38,8 @@ class Transformer(Featurizer):
         """The encoder's own rate when it is fine-tuned. With none, it takes `train.lr`."""
         pooling: Pooling | None = None
         """By default what the encoder was published with, else the mean."""
+        layers: int | None = Field(None, ge=1)
+        """Run only the first so many layers."""
         scale: Literal["unit", "standard", "none"] = "unit"
         """`standard` centres and scales each feature by the training texts, to a mean squared length of 1."""
         prefix: str | None = None
@@ -101,10 +103,10 @@ class Transformer(Featurizer):
     def encoder(self, pooling: Pooling) -> Encoder:
         """A new encoder to fine-tune. After `load_state` it is blank, for the model's state to fill."""
         if self._pretrained:
-            network = loading.load_network(self.source.folder())
+            network = loading.load_network(self.source.folder(), self.recipe.layers)
         else:
             with loading.unpacked(self._arrays) as folder:
-                network = loading.load_network(folder, pretrained=False)
+                network = loading.load_network(folder, self.recipe.layers, pretrained=False)
         if pooling != "pooler" and hasattr(network, "pooler"):
             network.pooler = nn.Identity()  # DDP refuses weights that get no gradient
         encoder = Encoder(network, pooling, self.recipe.max_length).train()

@@ -54,6 +54,9 @@ def isolated() -> Iterator[None]:
             torch.are_deterministic_algorithms_enabled(),
             warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
         )
+        filling = torch.utils.deterministic.fill_uninitialized_memory  # type: ignore[attr-defined]
+        undo.callback(setattr, torch.utils.deterministic, "fill_uninitialized_memory", filling)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         quieten()
         yield
 

@@ -24,7 +24,8 @@ def embed(
     texts: Sequence[str], source: EncoderSource, recipe: Recipe, device: torch.device, cached: bool = True
 ) -> np.ndarray:
     """[texts, dim]. The encoder reads each distinct text once, and is not even loaded if all are cached."""
-    cache = VectorCache({"revision": source.revision, **asdict(recipe)}, cached)
+    settings = {name: value for name, value in asdict(recipe).items() if value is not None}
+    cache = VectorCache({"revision": source.revision, **settings}, cached)
     distinct = list(dict.fromkeys(texts))
     vectors = cache.get(distinct)
     if new := [text for text in distinct if text not in vectors]:
@@ -41,7 +42,7 @@ def _encode(
     texts: list[str], source: EncoderSource, recipe: Recipe, device: torch.device
 ) -> Iterator[dict[str, np.ndarray]]:
     with console.progress(f"Embedding with {source.name}", len(texts)) as update:
-        tokenizer, network = _load(source)
+        tokenizer, network = _load(source, recipe.layers)
         windows = Windows(tokenizer, recipe)
         encoder = Encoder(network, recipe.pooling, recipe.max_length).to(device).eval()
         for start in range(0, len(texts), TEXTS_AT_ONCE):
@@ -56,8 +57,8 @@ def _encode(
 
 
 @lru_cache(maxsize=2)
-def _load(source: EncoderSource) -> tuple[Any, Any]:
+def _load(source: EncoderSource, layers: int | None) -> tuple[Any, Any]:
     """Node types, folds and an ensemble's members all share one copy."""
     folder = source.folder()
-    network = loading.load_network(folder)
+    network = loading.load_network(folder, layers)
     return loading.load_tokenizer(folder), network

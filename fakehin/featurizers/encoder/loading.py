@@ -27,10 +27,18 @@ def load_tokenizer(folder: Path) -> Any:
     return tokenizer
 
 
-def load_network(folder: Path, pretrained: bool = True) -> Any:
+def load_network(folder: Path, layers: int | None = None, pretrained: bool = True) -> Any:
     """The encoder in float32, with a `pooler` only if its weights have one."""
     with _reading(folder) as transformers, torch.random.fork_rng(devices=[]):
         config = _config(transformers, folder)
+        if layers:
+            if layers > config.num_hidden_layers:
+                raise UserError(
+                    f"This encoder has {config.num_hidden_layers} layers, so `layers` cannot be {layers}."
+                )
+            config.num_hidden_layers = layers
+            if getattr(config, "layer_types", None):
+                config.layer_types = config.layer_types[:layers]
         if not pretrained:
             network = transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
             return network.get_encoder() if config.is_encoder_decoder else network

@@ -25,6 +25,7 @@ class Recipe:
     max_length: int
     long_texts: LongTexts
     max_chunks: int
+    layers: int | None = None
 
     @classmethod
     def of(cls, options: Any, folder: Path) -> "Recipe":
@@ -34,6 +35,7 @@ class Recipe:
             _length(folder, options.max_length),
             options.long_texts,
             options.max_chunks if options.long_texts == "chunks" else 1,
+            options.layers,
         )
 
 
