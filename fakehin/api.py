@@ -188,7 +188,8 @@ def benchmark(
 
     first, *overrides = config if isinstance(config, list) else [config]
     layers = read_settings(first), read_settings(overrides, **settings)
-    return run_benchmark(BenchmarkConfig.layered(*layers, plain_data(data), plain(models)), out, reuse)
+    suite = BenchmarkConfig.layered(*layers, plain_data(data), plain(models))
+    return run_benchmark(suite, out, reuse, Path(first) if isinstance(first, str | Path) else None)
 
 
 def _summary(experiment: "Experiment") -> str:

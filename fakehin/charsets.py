@@ -74,7 +74,8 @@ def _example(text: TextIO) -> str:
     line = next((line for line in iter(text.readline, "") if not line.isascii()), "")
     text.seek(0)
     start = next((place for place, character in enumerate(line) if not character.isascii()), 0)
-    return clipped(line[max(start - 15, 0) :].strip(), 45)
+    word = max(line.rfind(" ", 0, start) + 1, start - 20)
+    return clipped(line[word:].strip(), 40)
 
 
 def _first_fault(path: Path, codec: str) -> str:

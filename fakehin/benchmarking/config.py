@@ -120,7 +120,7 @@ def _variants(listed: Any) -> dict[str, Settings]:
     """Names, and mappings from a name to its settings, as one mapping."""
     variants: dict[str, Settings] = {}
     for entry in _listed(listed):
-        for name, changes in (entry if isinstance(entry, Mapping) else {entry: None}).items():
+        for name, changes in (entry if isinstance(entry, Mapping) else {str(entry): None}).items():
             if not isinstance(changes, Mapping | None):
                 raise UserError(
                     f"models: {name!r} cannot be {changes!r}. Write a model's name, or a name of your own "

@@ -1,6 +1,7 @@
 """The files that a benchmark leaves in its folder."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import polars as pl
 from fakehin import console
 from fakehin.benchmarking.plan import Plan
 from fakehin.benchmarking.store import FINISHED, Store
+from fakehin.data.inputs import files_read
 from fakehin.errors import UserError
-from fakehin.files import write_text
+from fakehin.files import check_writable, write_text
 from fakehin.inference.predictor import score_table
 from fakehin.reports import leaderboard
 from fakehin.reports.leaderboard import Row
@@ -31,16 +33,29 @@ _PATTERNS = (
 )
 
 
-def begin(folder: Path, plan: Plan) -> None:
-    """Clear away an earlier benchmark's tables, which may be of other settings. Its runs stay."""
+def begin(folder: Path, plan: Plan, config_file: Path | None) -> dict[Path, os.stat_result]:
+    """Clear away an earlier benchmark's tables, which may be of other settings. Its runs stay.
+
+    Returns how each file stood, so that its successor can take its permissions.
+    """
     earlier = [path for pattern in _PATTERNS for path in folder.glob(pattern)]
     if earlier and not (folder / FINISHED).is_dir():
         raise UserError(f"{earlier[0]} is not from a benchmark, and would be replaced. Choose another --out.")
+    settings = plan.benchmark.to_yaml()
+    unchanged = folder / CONFIG in earlier and (folder / CONFIG).read_text("utf-8", "replace") == settings
+    for path in earlier:
+        if not (unchanged and path.name == CONFIG):
+            check_writable(
+                path, files_read(plan.benchmark, [data.choice for data in plan.data.values()], config_file)
+            )
+    before = {path: path.stat() for path in earlier if path.exists()}
     (folder / FINISHED).mkdir(exist_ok=True)
     for path in (*earlier, *(folder / FINISHED).glob(".*.partial")):
         if path.name != CONFIG:
             path.unlink()
-    write_text(folder / CONFIG, plan.benchmark.to_yaml())
+    if not unchanged:
+        write_text(folder / CONFIG, settings)
+    return before
 
 
 def write_results(folder: Path, plan: Plan, store: Store, rows: list[Row]) -> None:

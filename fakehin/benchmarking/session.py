@@ -13,7 +13,7 @@ from fakehin.benchmarking.store import Failure, Store
 from fakehin.benchmarking.summary import summarize
 from fakehin.benchmarking.workers import carry_out, count_workers
 from fakehin.errors import Interrupted, counted
-from fakehin.files import write_text
+from fakehin.files import give_permissions, write_text
 from fakehin.reports.leaderboard import Row
 from fakehin.training.folder import claim_folder
 
@@ -31,13 +31,16 @@ class Benchmarked:
 
 
 def run_benchmark(
-    benchmark: BenchmarkConfig, out: str | Path | None = None, reuse: Iterable[str | Path] = ()
+    benchmark: BenchmarkConfig,
+    out: str | Path | None = None,
+    reuse: Iterable[str | Path] = (),
+    config_file: Path | None = None,
 ) -> Benchmarked:
     """Runs that `out` holds already, or one of the folders in `reuse`, are not made again."""
     lenders = [Store.existing(Path(folder)) for folder in reuse]
     plan = make_plan(benchmark)
     with claim_folder(None if out is None else Path(out), "benchmark", resume=True) as own:
-        outputs.begin(own.path, plan)
+        replaced = outputs.begin(own.path, plan, config_file)
         store = Store(own.path)
         for lender in lenders:
             store.borrow(lender, [spec.key for specs in plan.folds for spec in specs])
@@ -48,6 +51,8 @@ def run_benchmark(
             raise
         rows = summarize(plan, store, errors)
         outputs.write_results(own.path, plan, store, rows)
+        for path, before in replaced.items():
+            give_permissions(path, before)
     return Benchmarked(own.path, rows)
 
 

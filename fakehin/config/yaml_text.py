@@ -1,5 +1,6 @@
 """YAML as settings, refused where it could never be any: endless, huge or with a key given twice."""
 
+import re
 from typing import Any
 
 import yaml
@@ -8,6 +9,8 @@ from fakehin.charsets import whole_characters
 from fakehin.errors import UserError, clipped
 
 MAX_DEPTH, MAX_VALUES, MAX_CHARACTERS = 32, 100_000, 1_000_000
+_PASTED_SPACE = re.compile("(?m)^[ \u00a0]+|(?<=[:-])\u00a0")
+"""YAML copied from a web page has spaces that cannot break, which YAML takes for letters."""
 
 
 def parse_yaml(text: str, source: str, fix: str = "") -> Any:
@@ -15,7 +18,7 @@ def parse_yaml(text: str, source: str, fix: str = "") -> Any:
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"{source} has over {MAX_CHARACTERS:,} characters, which is too long for settings.")
     try:
-        loader = yaml.SafeLoader(text)
+        loader = yaml.SafeLoader(_PASTED_SPACE.sub(lambda found: " " * len(found[0]), text))
         root = loader.get_single_node()
         if root is None:
             return None

@@ -10,7 +10,7 @@ from fakehin.config.layers import merge
 from fakehin.data.base import Dataset
 from fakehin.data.limits import check_limits
 from fakehin.data.records import Records
-from fakehin.data.tables.description import Description, describe, located
+from fakehin.data.tables.description import Description, describe
 from fakehin.data.tables.in_memory import InMemory
 from fakehin.errors import UserError
 from fakehin.files import STANDARD_INPUT
@@ -58,10 +58,10 @@ def load_data(choice: Choice) -> Data:
     asked = merge(settings, choice.options)
     if name == "demo" and asked.keys() & Description.model_fields.keys():
         raise UserError("Columns and labels are named for a file of your own. Add --data FILE.")
-    if name == "table" and isinstance(asked.get("path"), str):  # `test` may run from another folder
-        asked["path"] = str(located(Path(asked["path"])))
     in_memory = asked.pop("frame") if isinstance(asked.get("frame"), InMemory) else None
     dataset = registry.create("dataset", Choice(**asked), where="data")
+    if isinstance(dataset.options, Description):
+        dataset.options.locate()  # later commands may run from another folder
     if in_memory:
         dataset.frame = in_memory.frame
     records = Records.of(dataset.records())

@@ -48,6 +48,8 @@ class PlainFile:
 @contextmanager
 def plain_file(path: Path) -> Iterator[PlainFile]:
     """The file itself, or a temporary copy of what it holds."""
+    if "\0" in str(path):
+        raise UserError(f"{str(path)!r} cannot be the name of a file.")
     with ExitStack() as copies:
         file = PlainFile(path, str(path), path.suffix.lower())
         if path == STANDARD_INPUT or path.is_fifo():

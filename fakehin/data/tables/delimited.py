@@ -42,7 +42,7 @@ csv = _own_csv()
 def read_delimited(source: str, stream: TextIO, expected: Sequence[str], or_lines: bool) -> Iterator[Sheet]:
     """With `or_lines`, a file that is plainly no table is taken as one claim a line."""
     sample = stream.read(100_000) + stream.readline()
-    if "\0" in sample.partition("\n")[0]:
+    if "\0" in sample.partition("\n")[0].rstrip("\0"):
         raise UserError(
             f"{source} is not a table of text. Save it as CSV in UTF-8 or as xlsx, or add --encoding."
         )
@@ -76,7 +76,7 @@ def _read_lines(source: str, stream: TextIO) -> Iterator[Sheet]:
     console.note(f"{source} has no header, so each line is read as a claim.")
     first_row = 1
     while lines := stream.readlines(BLOCK_CHARACTERS):
-        yield Sheet.tidy(source, pl.DataFrame({"text": lines}), first_row)
+        yield Sheet.tidy(source, pl.DataFrame({"text": [line.rstrip("\n") for line in lines]}), first_row)
         first_row += len(lines)
 
 

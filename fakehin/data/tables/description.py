@@ -25,6 +25,13 @@ def _as_list(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
 
 
+def _merged(value: Any, short: str) -> Any:
+    """When layers merge, a bare string becomes a `name`. Here it stands for the key `short`."""
+    if isinstance(value, dict) and "name" in value:
+        return {key: item for key, item in value.items() if key != "name"} | {short: value["name"]}
+    return value
+
+
 Name = Annotated[str, pydantic.BeforeValidator(_as_text)]
 Names = Annotated[list[Name], pydantic.BeforeValidator(_as_list)]
 Encoding = Annotated[Name, pydantic.AfterValidator(codec_name)]
@@ -42,7 +49,7 @@ class SideTable(Options):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str | Path) else value
+        return {"path": value} if isinstance(value, str | Path) else _merged(value, "path")
 
 
 class ProfileTable(SideTable):
@@ -78,11 +85,7 @@ class NodeSource(Options):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _from_column(cls, value: Any) -> Any:
-        if not isinstance(value, dict | cls):
-            return {"column": value}
-        if isinstance(value, dict) and "name" in value:  # what a bare string becomes when layers merge
-            return {key: item for key, item in value.items() if key != "name"} | {"column": value["name"]}
-        return value
+        return _merged(value, "column") if isinstance(value, dict | cls) else {"column": value}
 
 
 class Description(Options):
@@ -130,12 +133,19 @@ class Description(Options):
             raise ValueError("a node type needs a name, as in --node creator=Speaker.")
         return nodes
 
+    def locate(self, folder: Path = Path()) -> None:
+        """Make the path of every table absolute, from `folder`."""
+        sides = [side for node in self.nodes.values() for side in (node.profile_table, node.link_table)]
+        for table in (self, *sides):
+            if table is not None and table.path:
+                table.path = _located(table.path, folder)
+
 
 def is_description(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml")
 
 
-def located(path: Path, folder: Path = Path()) -> Path:
+def _located(path: Path, folder: Path = Path()) -> Path:
     """Where a path leads from `folder`, in a form that means the same from any other."""
     expanded = os.path.expanduser(path)  # noqa: PTH111  # Path's own raises for Excel's "~$book.xlsx"
     return path if path == STANDARD_INPUT else (folder / expanded).absolute()
@@ -143,7 +153,7 @@ def located(path: Path, folder: Path = Path()) -> Path:
 
 def describe(path: Path) -> Settings:
     """The `data` settings for a table file, or for a YAML file that describes tables."""
-    path = located(path)
+    path = _located(path)
     if not is_description(path):
         return {"name": "table", "path": str(path)}
     settings = read_yaml(path)
@@ -155,8 +165,5 @@ def describe(path: Path) -> Settings:
         description = Description.parse(settings, "data")
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    sides = [side for node in description.nodes.values() for side in (node.profile_table, node.link_table)]
-    for table in (description, *sides):
-        if table is not None and table.path:
-            table.path = located(table.path, path.parent)
+    description.locate(path.parent)
     return {"name": "table", **description.model_dump(mode="json", exclude_unset=True)}

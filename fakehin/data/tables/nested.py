@@ -78,7 +78,13 @@ def _lines(source: str, lines: list[str], first_row: int) -> list[Any]:
 
 
 def _invalid(source: str, line: int, error: json.JSONDecodeError) -> UserError:
-    return UserError(f"{source}, line {line}: not valid JSON ({error.msg}: column {error.colno}).")
+    if not error.doc.strip():
+        return UserError(f"{source} is empty. It needs an object for each article.")
+    before, after = error.doc[max(error.pos - 20, 0) : error.pos], error.doc[error.pos : error.pos + 20]
+    near = " ".join((before + after).split())
+    return UserError(
+        f"{source}, line {line}: not valid JSON ({error.msg}: column {error.colno}), near {near!r}."
+    )
 
 
 def _rows(source: str, document: Any) -> list[Any]:

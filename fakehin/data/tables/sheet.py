@@ -32,7 +32,7 @@ class Sheet:
     @classmethod
     def of(cls, source: str, cells: pl.DataFrame, first_row: int = 1) -> "Sheet":
         """Trim and number the rows."""
-        trimmed = pl.all().str.strip_chars().replace("", None)
+        trimmed = pl.all().str.strip_chars_end("\0").str.strip_chars().replace("", None)
         return cls(
             source, cells.select(trimmed), pl.int_range(first_row, first_row + cells.height, eager=True)
         )

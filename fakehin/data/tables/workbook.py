@@ -67,15 +67,24 @@ def _worksheets(file: PlainFile, name: str | None) -> dict[str, pl.DataFrame]:
             for each in (book.sheet_names if name is None else [name])
             if each not in hidden
         )
-        grids = {s.name: s.to_polars() for s in sheets if s.width and (name or s.visible == "visible")}
+        grids = {
+            s.name: _filled_columns(s.to_polars())
+            for s in sheets
+            if s.width and (name or s.visible == "visible")
+        }
     except (fastexcel.FastExcelError, *damage):
         raise UserError(
             f"{file.source} cannot be opened as a workbook: it is damaged, has a password, or is something "
             "else. Save it again as xlsx or CSV."
         ) from None
+    grids = {name: grid for name, grid in grids.items() if grid.width}
     if not grids:
         raise UserError(f"{file.source} is empty. It needs a header, and a row for each article.")
     return grids
+
+
+def _filled_columns(grid: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([column for column in grid if column.count()])
 
 
 def _check_sheets(file: PlainFile, wanted: str | None) -> set[str]:
