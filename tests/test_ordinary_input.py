@@ -141,6 +141,13 @@ def test_a_far_stray_cell_is_named_before_it_is_loaded():
         read_table(CASES / "stray-cell.xlsx")
 
 
+def test_so_is_a_cell_beyond_the_last_column_that_a_sheet_can_have(read):
+    with zipfile.ZipFile(io.BytesIO(FILES["xlsx"])) as book:
+        parts = {name: book.read(name).replace(b'r="B2"', b'r="BBBB2"') for name in book.namelist()}
+    with pytest.raises(UserError, match="BBBB2"):
+        read("t.xlsx", zipped(**parts))
+
+
 def test_far_formatting_hidden_sheets_and_empty_columns_cost_nothing(read):
     book = openpyxl.Workbook()
     for row in [TABLE.columns, *TABLE.rows()]:

@@ -18,6 +18,7 @@ from fakehin.errors import UserError, listing, unknown
 
 SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
 MAX_EMPTY_CELLS, MAX_EMPTY_FOR_EACH_FILLED = 10_000_000, 20
+XLSX_COLUMNS = 16_384
 _FILLED_CELL = r"<(?:\w+:)?c\s[^>]*[^/>]>\s*<[^/]"
 
 
@@ -123,7 +124,8 @@ def _check_extent(place: str, xml: IO[bytes]) -> None:
     if not corners:
         return
     lowest, rightmost = max(corners, key=_row), max(corners, key=_column)
-    if _row(lowest) * _column(rightmost) > MAX_EMPTY_CELLS + MAX_EMPTY_FOR_EACH_FILLED * filled:
+    height, width = _row(lowest), _column(rightmost)
+    if width > XLSX_COLUMNS or height * width > MAX_EMPTY_CELLS + MAX_EMPTY_FOR_EACH_FILLED * filled:
         furthest = " and ".join(sorted({lowest, rightmost}))
         raise UserError(
             f"{place}: its {filled:,} filled cells reach as far as {furthest}, "
