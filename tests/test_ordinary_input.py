@@ -132,6 +132,8 @@ def test_other_names_still_make_a_header(read):
 def test_two_stray_quotes_are_named_and_a_long_text_is_not(read, capsys):
     read_table(CASES / "two-quotes.csv", ["text"])
     assert "row 2: quotes join lines that could each be a row" in capsys.readouterr().err
+    read("t.csv", 'text, by\nFirst, Di\n"Taxes rose, Ann\nScreens are 12", Cy\n')
+    assert "row 3: quotes join lines" in capsys.readouterr().err
     read("t.csv", 'text,label\n"Rents fell, he said,\nby 1,000 euros",true\n')
     assert capsys.readouterr().err == ""
 

@@ -6,10 +6,9 @@ the `csv` module row by row, which either reads them as they were meant or names
 
 import importlib.util
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from types import ModuleType
 from typing import TextIO
 
@@ -58,7 +57,7 @@ def read_delimited(source: str, stream: TextIO, expected: Sequence[str], or_line
     if expected and not found:
         check_header(source, head[position:])
     header = next(islice(csv.reader(iter(stream.readline, ""), delimiter=delimiter), position, None))
-    body = _Body(source, stream, delimiter if len(header) > 1 else _NO_DELIMITER, len(header), position + 1)
+    body = _Body(source, stream, delimiter if len(header) > 1 else _NO_DELIMITER, header, position + 1)
     yield from under_header(source, header, position + 2, body.grids())
 
 
@@ -94,8 +93,10 @@ def _merit(head: list[list[str]], expected: Sequence[str]) -> tuple[int, bool, i
 class _Body:
     """The rows below a header."""
 
-    def __init__(self, source: str, stream: TextIO, delimiter: str, width: int, row: int) -> None:
-        self.source, self.stream, self.delimiter, self.width, self.row = source, stream, delimiter, width, row
+    def __init__(self, source: str, stream: TextIO, delimiter: str, header: list[str], row: int) -> None:
+        self.source, self.stream, self.delimiter, self.row = source, stream, delimiter, row
+        self.width = width = len(header)
+        self.spaced = all(name.startswith(" ") for name in header[1:])
         self.schema = pl.Schema({str(position): pl.String for position in range(width)})
         self.short_rows: list[int] = []
         self.joined_rows: list[int] = []
@@ -137,22 +138,21 @@ class _Body:
     def _grid(self, block: str) -> pl.DataFrame:
         first_row = self.row + 1
         grid = self._parsed(block)
-        if block.count("\n") != grid.height:
-            self.joined_rows += (self._holds_rows(grid).arg_true() + first_row).to_list()
+        broken = compress(grid, grid.select(pl.all().str.contains("\n", literal=True).any()).row(0))
+        self.joined_rows += sorted({first_row + row for cells in broken for row in self._holding_rows(cells)})
         return grid
 
-    def _holds_rows(self, grid: pl.DataFrame) -> pl.Series:
-        """Which rows have a cell of several lines, with the delimiters of a whole row for each break.
+    def _holding_rows(self, cells: pl.Series) -> pl.Series:
+        """The positions of the cells of several lines that have a whole row's delimiters for each break.
 
         Two stray quotes make such a cell. It is sound CSV as well, so the file alone cannot settle it.
         """
-        between = re.escape(self.delimiter)
-        breaks = pl.all().str.count_matches("\n+")
-        every = pl.all().str.count_matches(self.delimiter, literal=True)
-        in_prose = pl.all().str.count_matches(rf"{between}\s|\d,\d{{3}}\b")
-        needed = breaks * (self.width - 1)
-        suspect = (breaks > 0) & ((every - in_prose >= needed) | ((every == needed) & (needed > 3)))
-        return grid.select(pl.any_horizontal(suspect.fill_null(False))).to_series()
+        positions = cells.str.contains("\n", literal=True).arg_true()
+        texts = cells.gather(positions)
+        needed = texts.str.count_matches("\n+") * (self.width - 1)
+        if not self.spaced:  # then a comma before a space or inside a number is part of the text
+            texts = texts.str.replace_all(r"[,;|]\s|[0-9](?:,[0-9]{3})+", "")
+        return positions.filter(texts.str.count_matches(self.delimiter, literal=True) >= needed)
 
     def _parsed(self, block: str) -> pl.DataFrame:
         if self.width > 200 or not pl.Series([block]).str.contains(self.well_formed).item():
