@@ -18,6 +18,7 @@ from fakehin.errors import UserError, listing, unknown
 
 SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
 MAX_EMPTY_CELLS, MAX_EMPTY_FOR_EACH_FILLED = 10_000_000, 20
+XLSX_COLUMNS = 16_384
 _FILLED_CELL = r"<(?:\w+:)?c\s[^>]*[^/>]>\s*<[^/]"
 
 
@@ -67,15 +68,24 @@ def _worksheets(file: PlainFile, name: str | None) -> dict[str, pl.DataFrame]:
             for each in (book.sheet_names if name is None else [name])
             if each not in hidden
         )
-        grids = {s.name: s.to_polars() for s in sheets if s.width and (name or s.visible == "visible")}
+        grids = {
+            s.name: _filled_columns(s.to_polars())
+            for s in sheets
+            if s.width and (name or s.visible == "visible")
+        }
     except (fastexcel.FastExcelError, *damage):
         raise UserError(
             f"{file.source} cannot be opened as a workbook: it is damaged, has a password, or is something "
             "else. Save it again as xlsx or CSV."
         ) from None
+    grids = {name: grid for name, grid in grids.items() if grid.width}
     if not grids:
         raise UserError(f"{file.source} is empty. It needs a header, and a row for each article.")
     return grids
+
+
+def _filled_columns(grid: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([column for column in grid if column.count()])
 
 
 def _check_sheets(file: PlainFile, wanted: str | None) -> set[str]:
@@ -114,7 +124,8 @@ def _check_extent(place: str, xml: IO[bytes]) -> None:
     if not corners:
         return
     lowest, rightmost = max(corners, key=_row), max(corners, key=_column)
-    if _row(lowest) * _column(rightmost) > MAX_EMPTY_CELLS + MAX_EMPTY_FOR_EACH_FILLED * filled:
+    height, width = _row(lowest), _column(rightmost)
+    if width > XLSX_COLUMNS or height * width > MAX_EMPTY_CELLS + MAX_EMPTY_FOR_EACH_FILLED * filled:
         furthest = " and ".join(sorted({lowest, rightmost}))
         raise UserError(
             f"{place}: its {filled:,} filled cells reach as far as {furthest}, "
