@@ -16,7 +16,7 @@ Counts = tuple[scipy.sparse.csr_array, Vocabulary]
 """[texts, terms], and those terms."""
 
 
-def chunks(texts: Sequence[str], tokenizer: Tokenizer = TOKENIZER) -> Iterator[pl.Series]:
+def chunks(texts: Sequence[str] | pl.Series, tokenizer: Tokenizer = TOKENIZER) -> Iterator[pl.Series]:
     """The texts, folded, in parts small enough for all their terms to be laid out at once."""
     part_of_text = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))) // CHUNK_BYTES
     starts = [0, *(np.flatnonzero(np.diff(part_of_text)) + 1).tolist(), len(texts)]
