@@ -1,0 +1,194 @@
+"""Grouping claims into stories: near copies, and rewordings by average linkage.
+
+Average linkage does not chain, since a claim must be like a story as a whole. It compares all pairs, so many
+claims are first sorted into blocks of likely neighbours, and no story is in two blocks.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+import scipy.sparse
+from scipy.cluster.hierarchy import linkage
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import squareform
+
+from fakehin import console
+from fakehin.text.bags import TermSpace, Words, grams, stems
+from fakehin.text.copies import near_copies
+from fakehin.text.inverted_index import NO_ITEM, InvertedIndex
+from fakehin.text.similarity import BY_MEANING, BY_WORDS, Meaning, closeness, sample
+
+OPENING_CHARACTERS = 1000
+
+_ALIKE, _LOOSELY_ALIKE, _APART, _FEWEST_APART = 0.49, 0.25, 0.18, 5
+_USUAL_CROWDING = 0.3
+_PAIRS = 100_000_000
+"""About so many pairs are compared, unless that would make blocks smaller than the smallest."""
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 128, 2048
+_NEIGHBOURS, _TREES, _PAST_CLAIMS = 5, 3, 500
+
+
+def stories(texts: pl.Series, meaning: Meaning | None = None, archive: pl.Series | None = None) -> np.ndarray:
+    """A number for each text, shared by those of one story. The order of the texts does not matter.
+
+    `archive` holds past claims. They show which words are common, and how alike unrelated claims may be.
+    """
+    wordings = pl.DataFrame({"text": texts, "copies": near_copies(texts)})
+    distinct = wordings.group_by("copies").agg(pl.min("text")).sort("text", "copies")
+    story = np.arange(count := len(distinct))
+    if count > 1:
+        size = int(np.clip(_PAIRS // count, _SMALLEST_BLOCK, _LARGEST_BLOCK))
+        past = texts.clear() if archive is None else sample(archive, min(_PAST_CLAIMS, size))
+        claims = _Claims(distinct["text"], past, meaning)
+        # Words alone cannot tell a template from a story that has no other claims beside it.
+        outside = 0 if meaning and count <= size else np.inf
+        with console.progress("Grouping stories", count) as update:
+            for block in claims.blocks(size):
+                if len(block) > 1:
+                    tree = linkage(squareform(1 - claims.similarities(block), checks=False), "average")
+                    story[block] = block[_leaders(tree, _are_stories(tree, count, outside))]
+                update(advance=len(block))
+    return wordings["copies"].replace_strict(distinct["copies"], story, return_dtype=pl.Int64).to_numpy()
+
+
+class _Claims:
+    """The claims to group, and after them the past ones."""
+
+    def __init__(self, texts: pl.Series, past: pl.Series, meaning: Meaning | None) -> None:
+        both = pl.concat([texts, past]).str.head(OPENING_CHARACTERS)
+        self._count, self._past = len(texts), np.arange(len(texts), len(both))
+        self._words, self._meaning = Words.of(both), meaning
+        self._spaces = TermSpace(stems, self._words), TermSpace(grams, self._words)
+        self._vectors = meaning.vectors(both) if meaning else np.empty((len(both), 0))
+
+    def similarities(self, rows: np.ndarray) -> np.ndarray:
+        """[rows, rows], up to 1: the mix that ranks matches, without its allowance for length.
+
+        Claims that are much like many past ones, as a template's are, must be the more like each other.
+        """
+        both, parts = np.append(rows, self._past), []
+        for space in self._spaces:
+            found, mass = space.own(self._words.of_text[both])
+            found.data = np.sqrt(space.weights[found.indices] / np.repeat(mass, np.diff(found.indptr)))
+            parts.append(np.sqrt(_products(found, len(rows))))
+        if self._meaning:
+            vectors = self._vectors[both]
+            usual = self._meaning.usual(vectors)
+            parts.append(closeness(vectors[: len(rows)] @ vectors.T, (usual[: len(rows), None] + usual) / 2))
+        shares = (BY_MEANING if self._meaning else BY_WORDS).likenesses[: len(parts)]
+        mixed = np.average(parts, axis=0, weights=np.array(shares, np.float32)).clip(max=1)
+        among, with_past = np.hsplit(mixed, [len(rows)])
+        if not len(self._past):
+            return among
+        crowding = np.quantile(with_past, 0.98, axis=1, method="lower")
+        excess = ((crowding[:, None] + crowding) / 2 - _USUAL_CROWDING).clip(0)
+        return 1 - (1 - among) / (1 - 2 * excess).clip(0.1)
+
+    def blocks(self, size: int) -> Iterator[np.ndarray]:
+        if self._count <= size:
+            yield np.arange(self._count)
+            return
+        links = self._links_by_words(postings=2 * size)
+        for seed in range(_TREES if self._meaning else 0):
+            links = links.maximum(self._links_by_meaning(np.random.default_rng(seed)))
+        sets = _bounded_sets(links, size)
+        order, ends = np.argsort(sets, kind="stable"), np.bincount(sets).cumsum()
+        start = 0
+        while start < self._count:
+            end = ends[np.searchsorted(ends, start + size, side="right") - 1]
+            yield order[start:end]
+            start = end
+
+    def _links_by_words(self, postings: int) -> scipy.sparse.csr_array:
+        found, mass = self._spaces[0].own(self._words.of_text[: self._count])
+        scale = mass.clip(1e-9) ** -0.5
+        index = InvertedIndex(found, scale, postings)
+        found.data = self._spaces[0].weights[found.indices]
+        neighbours, products = index.search(found, _NEIGHBOURS)
+        return _links(neighbours, np.sqrt(products * scale[:, None]))
+
+    def _links_by_meaning(self, rng: np.random.Generator) -> scipy.sparse.csr_array:
+        """Between neighbours in the leaves of a random projection tree."""
+        assert self._meaning
+        neighbours, strengths = (
+            np.full((self._count, _NEIGHBOURS), NO_ITEM),
+            np.zeros((self._count, _NEIGHBOURS)),
+        )
+        waiting = [np.arange(self._count)]
+        while waiting:
+            vectors = self._vectors[rows := waiting.pop()]
+            if len(rows) > _LARGEST_BLOCK:
+                one, other = rng.choice(vectors, 2, replace=False)
+                waiting += np.array_split(rows[np.argsort(vectors @ (one - other))], 2)
+                continue
+            cosines = vectors @ vectors.T
+            nearest = np.argpartition(cosines, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:]
+            neighbours[rows] = rows[nearest]
+            usual = self._meaning.usual(vectors)[:, None]
+            strengths[rows] = closeness(np.take_along_axis(cosines, nearest, axis=1), usual)
+        return _links(neighbours, strengths)
+
+
+def _products(vectors: scipy.sparse.csr_array, first: int) -> np.ndarray:
+    """[first, vectors]. Sparse by dense is the quickest way, once the unused columns are gone."""
+    used = np.unique(vectors.indices[: vectors.indptr[first]])
+    narrow = vectors[:, used]
+    return (narrow @ narrow[:first].T.toarray(order="C")).T
+
+
+def _links(neighbours: np.ndarray, strengths: np.ndarray) -> scipy.sparse.csr_array:
+    row, place = np.nonzero((neighbours != NO_ITEM) & (strengths > 0))
+    entries = strengths[row, place], (row.astype(np.int32), neighbours[row, place].astype(np.int32))
+    return scipy.sparse.csr_array(entries, (len(neighbours), len(neighbours)))
+
+
+def _bounded_sets(links: scipy.sparse.csr_array, most: int) -> np.ndarray:
+    """Join along the strongest links first, but never into a set of more than `most`."""
+    tree = minimum_spanning_tree(-links).tocoo()
+    order = np.argsort(tree.data, kind="stable")
+    leader, size = list(range(links.shape[0])), [1] * links.shape[0]
+
+    def find(node: int) -> int:
+        while leader[node] != node:
+            leader[node] = node = leader[leader[node]]
+        return node
+
+    for ends in zip(tree.row[order].tolist(), tree.col[order].tolist(), strict=True):
+        one, other = map(find, ends)
+        if size[one] + size[other] <= most:
+            leader[other] = one
+            size[one] += size[other]
+    return np.fromiter(map(find, range(len(leader))), np.int64)
+
+
+def _are_stories(tree: np.ndarray, claims: int, outside: float) -> np.ndarray:
+    """Which clusters of a linkage are alike, or else have several members, loosely alike, and stand apart.
+
+    Apart means well above the first cluster around it that is twice its size, or else above `outside`.
+    The bars rise with the number of claims, as chance likenesses do, and a large loose cluster is a topic.
+    """
+    alike = _ALIKE + 0.03 * np.log(max(claims / 1000, 1))
+    similarity, size = np.append(1 - tree[:, 2], outside), np.append(tree[:, 3], np.inf)
+    loosely_alike = _LOOSELY_ALIKE + 0.05 * np.log(max(claims / 100, 1)) + 0.15 * np.log((size / 25).clip(1))
+    leaves = len(tree) + 1
+    parent = np.full(2 * leaves, len(tree))
+    parent[tree[:, :2].astype(int)] = np.arange(len(tree))[:, None]
+    loose = climbing = np.flatnonzero(((similarity >= loosely_alike) & (size >= _FEWEST_APART))[:-1])
+    around = np.arange(len(size))
+    while len(climbing := climbing[size[around[climbing]] < 2 * size[climbing]]):
+        around[climbing] = parent[leaves + around[climbing]]
+    whole = similarity[:-1] >= alike
+    whole[loose] |= similarity[loose] - similarity[around[loose]] >= _APART
+    return whole
+
+
+def _leaders(tree: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """For each leaf of a linkage, the first leaf of the largest `whole` cluster that it is in."""
+    leaves = len(tree) + 1
+    story = list(range(2 * leaves - 1))
+    for merge, (one, other) in reversed(list(enumerate(tree[:, :2].astype(int).tolist()))):
+        if whole[merge] or story[leaves + merge] != leaves + merge:
+            story[one] = story[other] = story[leaves + merge]
+    _, first, of_leaf = np.unique(story[:leaves], return_index=True, return_inverse=True)
+    return first[of_leaf]
