@@ -6,7 +6,7 @@ from typing import Any
 from rich.text import Text
 
 from fakehin.cli.output import cell, print_table, stdout
-from fakehin.errors import listing
+from fakehin.errors import counted, listing
 
 Report = Mapping[str, Any]
 
@@ -75,19 +75,35 @@ def _print_nodes(report: Report) -> None:
 
 
 def _print_texts(report: Report) -> None:
-    lengths, repeats = report["text_length"], report["duplicates"]
-    rows = [
+    lengths, near = report["text_length"], report["near_copies"]
+    kinds = {"repeated": report["duplicates"], "with near copies": near}
+    rows: list[tuple[Any, ...]] = [
         ("characters, median", round(lengths["median"])),
         ("characters, longest", lengths["max"]),
         ("empty", report["empty_texts"]),
-        ("repeated", repeats["texts"]),
-        ("  in two parts of the split", repeats["across_splits"]),
-        ("  with conflicting labels", repeats["conflicting_labels"]),
-        ("  both", repeats["conflicting_across_splits"]),
     ]
+    for name, repeats in kinds.items():
+        rows += [
+            (name, repeats["texts"]),
+            ("  in two parts of the split", repeats["across_splits"]),
+            ("  with conflicting labels", repeats["conflicting_labels"]),
+            ("  both", repeats["conflicting_across_splits"]),
+        ]
     print_table("Texts", ["", "count"], rows)
-    if repeats["examples"]:
-        _line(f"Ids that share a text: {'; '.join(' = '.join(ids) for ids in repeats['examples'])}\n")
+    for what, repeats in zip(("a text", "nearly one text"), kinds.values(), strict=True):
+        if repeats["examples"]:
+            _line(f"Ids that share {what}: {'; '.join(' = '.join(ids) for ids in repeats['examples'])}\n")
+    if leaked := near["test_rows_in_training"]:
+        _line(
+            f"Training holds a copy or a near copy of {counted(leaked, 'test article')}. "
+            "--split folds keeps copies together, and --split unseen:story rewordings too.\n",
+            style="yellow",
+        )
+    if copied := report["nearest_label"]:
+        rows = [("all", copied["rows"], copied["accuracy"], copied["majority_accuracy"])]
+        rows += [("with a probable match", copied["matched_rows"], copied["matched_accuracy"], None)]
+        header = ["test articles", "count", "accuracy", "commonest label"]
+        print_table("Copying the label of the likest training text", header, rows)
 
 
 def _print_audit(report: Report) -> None:

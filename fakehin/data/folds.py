@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from fakehin.text.copies import connected, near_copies
 from fakehin.text.normal_forms import text_key
 
 _PART_ROWS = 50_000
@@ -25,6 +26,30 @@ def numbered(values: pl.Series | np.ndarray, key: Callable[[pl.Expr], pl.Expr] =
 
 
 def text_groups(articles: pl.DataFrame) -> np.ndarray:
+    """A number for each article, shared by copies and near copies. Some numbers may go unused."""
+    return merged(exact_groups(articles), near_copies(articles["text"]))
+
+
+def story_groups(articles: pl.DataFrame) -> np.ndarray:
+    """As `text_groups`, but rewordings share a number too. No encoder is used, so all models get the same."""
+    from fakehin.text.stories import stories
+
+    return merged(exact_groups(articles), stories(articles["text"]))
+
+
+def merged(groups: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Join the groups that `others` tie together, under the highest of their numbers.
+
+    The rest keep theirs, so that joining a few groups moves few rows to another fold.
+    """
+    count = groups.max() + 1
+    joined = connected(groups, count + others, count + others.max() + 1)[groups]
+    highest = np.zeros(joined.max() + 1, np.int64)
+    np.maximum.at(highest, joined, groups)
+    return highest[joined]
+
+
+def exact_groups(articles: pl.DataFrame) -> np.ndarray:
     """A number for each article, shared by texts that differ only in letter case and spacing.
 
     An empty text is like no other.
@@ -54,6 +79,7 @@ def deal(groups: np.ndarray, strata: np.ndarray, folds: int, seed: int) -> np.nd
     rng = np.random.default_rng(seed)
     sizes = np.bincount(groups)
     shuffled = rng.permutation(len(sizes))
+    shuffled = shuffled[sizes[shuffled] > 0]
     stratum = _commonest(groups, strata)
     fold = np.full(len(sizes), -1)
 
@@ -71,8 +97,8 @@ def deal(groups: np.ndarray, strata: np.ndarray, folds: int, seed: int) -> np.nd
         middles = np.cumsum(sizes[members]) - sizes[members] / 2
         fold[members] = np.searchsorted(ends, middles * ends[-1] / sizes[members].sum())
 
-    for empty in np.flatnonzero(np.bincount(fold, minlength=folds) == 0):  # a few large groups, in tiny data
-        crowded = shuffled[fold[shuffled] == np.bincount(fold).argmax()]
+    for empty in np.flatnonzero(np.bincount(fold[shuffled], minlength=folds) == 0):  # a few large groups only
+        crowded = shuffled[fold[shuffled] == np.bincount(fold[shuffled]).argmax()]
         fold[crowded[sizes[crowded].argmin()]] = empty
 
     size, cell = pl.col("size"), pl.col("cell")
@@ -94,7 +120,9 @@ def _commonest(groups: np.ndarray, strata: np.ndarray) -> np.ndarray:
     cells, counts = np.unique(groups * width + strata, return_counts=True)
     order = np.lexsort((counts, cells // width))
     last = np.flatnonzero(np.diff(cells[order] // width, append=-1))
-    return cells[order][last] % width
+    commonest = np.zeros(groups.max() + 1, np.int64)
+    commonest[cells[order][last] // width] = cells[order][last] % width
+    return commonest
 
 
 def _counts(chosen: np.ndarray, groups: np.ndarray, strata: np.ndarray) -> np.ndarray:

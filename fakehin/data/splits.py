@@ -7,12 +7,13 @@ import polars as pl
 
 from fakehin.config import FOLDS, SplitConfig
 from fakehin.console import warn
-from fakehin.data.folds import deal, numbered, text_groups
+from fakehin.data.folds import deal, numbered, story_groups, text_groups
 from fakehin.data.records import Records
 from fakehin.errors import UserError, unknown
 from fakehin.text.normal_forms import name_key
 
 PARTS = ("train", "val", "test")
+BY_STORY = "unseen:story"
 _TRAIN, _VAL, _TEST, _NO_PART = range(4)
 _FULL_RATIO = (FOLDS - 2) / FOLDS
 _LARGEST_CLUSTER = 2 / FOLDS  # of all rows; a larger cluster of linked articles is cut apart
@@ -46,8 +47,8 @@ def resolve_split(records: Records, config: SplitConfig) -> SplitConfig:
             raise UserError("This data has no dates. Name them with --date-column, or use --split folds.")
         return config.model_copy(update={"kind": kind})
 
-    if kind != "folds" and (node_type := kind.removeprefix("unseen:")) not in records.links:
-        raise unknown("node type", node_type, records.links)
+    if kind not in ("folds", BY_STORY) and (node_type := kind.removeprefix("unseen:")) not in records.links:
+        raise unknown("node type", node_type, [*records.links, "story"])
     defaults = {"kind": kind, "fold": config.fold or 0, "train_ratio": config.train_ratio or _FULL_RATIO}
     return config.model_copy(update=defaults)
 
@@ -58,8 +59,9 @@ def make_split(records: Records, config: SplitConfig) -> Split:
     if not len(rows):
         raise UserError("No row has a label. Name the column of verdicts with --label-column.")
     labelled = records if len(rows) == len(records) else records.take(rows)
-    method = {"official": _official, "time": _by_time, "folds": _by_folds}.get(str(config.kind), _by_node)
-    parts = method(labelled, config)
+    methods = {"official": _official, "time": _by_time, "folds": _by_folds}
+    methods |= {} if "story" in records.links else {BY_STORY: _by_story}
+    parts = methods.get(str(config.kind), _by_node)(labelled, config)
     return Split(*(rows[parts == part] for part in (_TRAIN, _VAL, _TEST)))
 
 
@@ -105,6 +107,18 @@ def _by_folds(records: Records, config: SplitConfig) -> np.ndarray:
     return _complete(_parts_at(places, config), "Raise --train-ratio, or add rows.")
 
 
+def _by_story(records: Records, config: SplitConfig) -> np.ndarray:
+    """Folds in which no claim is in two parts, even in other words."""
+    groups = story_groups(records.articles)
+    if (distinct := np.count_nonzero(np.bincount(groups))) < FOLDS:
+        raise UserError(
+            f"--split {BY_STORY} needs at least {FOLDS} stories, and the labelled rows make {distinct}. "
+            "Use --split folds."
+        )
+    places = deal(groups, numbered(records.articles["label"]), FOLDS, config.seed)
+    return _complete(_parts_at(places, config), "Raise --train-ratio, or add rows.")
+
+
 def _by_node(records: Records, config: SplitConfig) -> np.ndarray:
     """Folds in which no node of one type, and no text, is in two parts."""
     node_type = str(config.kind).removeprefix("unseen:")
@@ -129,7 +143,7 @@ def _by_node(records: Records, config: SplitConfig) -> np.ndarray:
 
 
 def _clusters(texts: np.ndarray, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """Number the sets of articles that shared nodes and identical texts connect."""
+    """Number the sets of articles that shared nodes and copied texts connect."""
     from scipy.sparse import coo_array, csgraph
 
     first_node = texts.max() + 1
@@ -151,7 +165,7 @@ def _unanimous(texts: np.ndarray, rows: np.ndarray, votes: np.ndarray) -> np.nda
 
 def _text_places(articles: pl.DataFrame, folds: int, seed: int) -> np.ndarray:
     groups = text_groups(articles)
-    if (distinct := groups.max() + 1) < folds:
+    if (distinct := np.count_nonzero(np.bincount(groups))) < folds:
         raise UserError(
             f"Too few rows: {folds} folds need at least {folds} labelled articles with different texts, "
             f"and there are {distinct}. Add rows."

@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 
 from fakehin.config import SplitConfig
-from fakehin.console import warn
-from fakehin.data.folds import text_groups
+from fakehin.console import progress, warn
+from fakehin.data.folds import exact_groups, merged
 from fakehin.data.labels import Labels
 from fakehin.data.loading import Data
 from fakehin.data.records import Records
 from fakehin.data.splits import PARTS, Split, make_split, resolve_split
 from fakehin.data.tables.sheet import Sheet
 from fakehin.errors import UserError
+from fakehin.text.copies import near_copies
 from fakehin.text.normal_forms import name_key
 
-_EXAMPLES = 5
+_EXAMPLES, _MOST_MATCHED = 5, 2000
 
 
 def inspect_data(data: Data, config: SplitConfig) -> dict[str, Any]:
@@ -52,7 +53,8 @@ def inspect(records: Records, labels: Labels, split: Split | None) -> dict[str, 
     part_of_row = pl.repeat(None, len(records), dtype=pl.String, eager=True)
     for name, rows in parts.items():
         part_of_row.scatter(rows, name)
-    articles = records.articles.with_columns(part=part_of_row, group=text_groups(records.articles))
+    articles = records.articles.with_columns(part=part_of_row, group=exact_groups(records.articles))
+    copies = merged(articles["group"].to_numpy(), near_copies(articles["text"]))
     links = {node_type: _distinct_links(table) for node_type, table in records.links.items()}
     lengths = articles["text"].str.strip_chars().str.len_chars()
     return {
@@ -67,10 +69,12 @@ def inspect(records: Records, labels: Labels, split: Split | None) -> dict[str, 
         },
         "text_length": _spread(lengths.to_numpy()),
         "empty_texts": int((lengths == 0).sum()),
-        "duplicates": _duplicates(articles),
+        "duplicates": _duplicates(articles, pl.col("group").is_duplicated()),
+        "near_copies": _near_copies(articles, copies, split),
+        "nearest_label": split and _nearest_label(articles, split),
         "degrees": {node_type: _degrees(table, len(records)) for node_type, table in links.items()},
         "unseen_in_test": {node_type: _unseen(table, split) for node_type, table in links.items() if split},
-        **find_leaks(records, labels, articles["group"].to_numpy()),
+        **find_leaks(records, labels, copies),
     }
 
 
@@ -90,11 +94,11 @@ def _spread(values: np.ndarray) -> dict[str, float]:
     return {"median": float(np.median(values)), "mean": float(values.mean()), "max": int(values.max())}
 
 
-def _duplicates(articles: pl.DataFrame) -> dict[str, Any]:
-    """Texts that occur more than once, with the ids of a few: the most harmful first."""
+def _duplicates(articles: pl.DataFrame, repeated: pl.Expr) -> dict[str, Any]:
+    """The groups of texts that are `repeated`, with the ids of a few: the most harmful first."""
     conflicting, across = (pl.col(name).drop_nulls().n_unique() > 1 for name in ("label", "part"))
     texts = (
-        articles.filter(pl.col("group").is_duplicated())
+        articles.filter(repeated)
         .group_by("group", maintain_order=True)
         .agg(pl.col("id").head(_EXAMPLES), rows=pl.len(), conflicting=conflicting, across=across)
         .sort("conflicting", "across", descending=True, maintain_order=True)
@@ -107,6 +111,35 @@ def _duplicates(articles: pl.DataFrame) -> dict[str, Any]:
         conflicting_across_splits=(pl.col("conflicting") & pl.col("across")).sum(),
     )
     return {**counts.row(0, named=True), "examples": texts["id"].head(_EXAMPLES).to_list()}
+
+
+def _near_copies(articles: pl.DataFrame, copies: np.ndarray, split: Split | None) -> dict[str, Any]:
+    """As `_duplicates`, for groups with several wordings; and the test rows with any copy in training."""
+    wordings = articles.with_columns(wording="group", group=copies)
+    varied = pl.col("wording").min().over("group") != pl.col("wording").max().over("group")
+    leaked = np.isin(copies[split.test], copies[split.train]).sum() if split else 0
+    return _duplicates(wordings, varied) | {"test_rows_in_training": int(leaked)}
+
+
+def _nearest_label(articles: pl.DataFrame, split: Split) -> dict[str, Any]:
+    """How the test rows would score if each took the label of the likest training text."""
+    from fakehin.text.inverted_index import NO_ITEM
+    from fakehin.text.matching import PROBABLE, ClaimIndex
+
+    train = articles[split.train].sort("text", "label")  # so that row order breaks no tie
+    test = articles[split.test].sort("text", "label").gather_every(len(split.test) // _MOST_MATCHED + 1)
+    with progress("Matching test rows to training rows"):
+        rows, p_same, _ = (column[:, 0] for column in ClaimIndex(train["text"]).search(test["text"], 1))
+    commonest, labels = str(train["label"].mode().min()), test["label"].to_numpy()
+    right = np.where(rows == NO_ITEM, commonest, train["label"].to_numpy()[rows]) == labels
+    matched = p_same >= PROBABLE
+    return {
+        "rows": len(test),
+        "accuracy": right.mean().item(),
+        "majority_accuracy": (labels == commonest).mean().item(),
+        "matched_rows": int(matched.sum()),
+        "matched_accuracy": right[matched].mean().item() if matched.any() else None,
+    }
 
 
 def _degrees(links: pl.DataFrame, articles: int) -> dict[str, Any]:

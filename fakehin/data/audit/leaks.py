@@ -95,7 +95,7 @@ class _View:
 
 
 class _Judge:
-    """Scores clues on the same folds, in which identical texts stay together."""
+    """Scores clues on the same folds, in which copies and near copies stay together."""
 
     def __init__(self, records: Records, labels: Labels, text_groups: np.ndarray) -> None:
         self.views = _View.every(labels, records.articles["label"])
