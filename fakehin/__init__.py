@@ -13,10 +13,12 @@ if TYPE_CHECKING:
         benchmark as benchmark,
         fit as fit,
         load as load,
+        match as match,
         report as report,
         test as test,
     )
     from fakehin.errors import UserError as UserError
+    from fakehin.inference.matcher import Matcher as Matcher
     from fakehin.inference.predictor import Predictor as Predictor
     from fakehin.plugins import register as register
     from fakehin.training.datamodule import NewsDataModule as NewsDataModule

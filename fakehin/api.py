@@ -17,6 +17,8 @@ from fakehin.files import check_writable
 from fakehin.plugins import registry
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from fakehin.benchmarking.session import Benchmarked
     from fakehin.inference.predictor import Predictor
     from fakehin.training.experiment import Experiment
@@ -155,6 +157,13 @@ def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
     from fakehin.inference.predictor import Predictor
 
     return Predictor.load(checkpoint, accelerator)
+
+
+def match(claims: Any, data: Any, *, top: int = 5, **settings: Any) -> "pl.DataFrame":
+    """The likest past claims in the archive `data`, with no training. A `Matcher` keeps its index."""
+    from fakehin.inference.matcher import Matcher
+
+    return Matcher.from_data(data, **settings).match(claims, top)
 
 
 def report(

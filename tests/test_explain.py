@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 import fakehin
 from fakehin.data.datasets.synthetic import synthesize
@@ -117,12 +116,13 @@ def test_attention_is_the_models_own(fitted):
             assert node.attention == pytest.approx(of_links[row, subjects.index(node.name)], abs=1e-5)
 
 
-def test_similar_claims_are_the_nearest_training_rows(fitted):
-    vectorizer = TfidfVectorizer(sublinear_tf=True).fit(TRAIN["text"])
-    cosines = (vectorizer.transform(NEW["text"]) @ vectorizer.transform(TRAIN["text"]).T).toarray()
+def test_similar_claims_are_the_matches_among_the_training_rows(fitted):
+    matches = fakehin.match(NEW, TRAIN).partition_by("id", as_dict=True)
     past = {row["id"]: (row["text"], row["label"], row["creator"]) for row in TRAIN.to_dicts()}
-    for row, found in enumerate(fitted.predictor.explain(NEW)):
-        assert [p.similarity for p in found.similar] == pytest.approx(-np.sort(-cosines[row])[:5], abs=1e-5)
+    for found in fitted.predictor.explain(NEW):
+        assert [p.p_same for p in found.similar] == pytest.approx(
+            matches[found.id,]["p_same"].to_list(), abs=1e-4
+        )
         assert all((p.text, p.label, p.by) == past[p.id] for p in found.similar)
 
 
@@ -141,10 +141,11 @@ def test_records_and_past_verdicts_come_from_the_rows_that_trained(refit, tmp_pa
     }
 
 
-def test_a_large_casebook_keeps_the_newest_cases_and_counts_every_row(tmp_path, monkeypatch):
-    monkeypatch.setattr(archive, "MOST_CASES", 100)
+def test_a_large_archive_holds_every_training_row_and_the_words_of_the_newest(tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "WORDS_FROM_TEXTS", 100)
     kept = fit(tmp_path, "majority").predictor.checkpoint.provenance.archive
-    assert set(kept.cases["id"]) == set(TRAIN.tail(100)["id"])
+    assert set(kept.cases["id"]) == set(TRAIN["id"])
+    assert kept.words["texts"].max() == 100
     assert kept.records["creator"]["articles"].sum() == len(TRAIN)
 
 
@@ -167,8 +168,8 @@ def test_the_queue_is_the_predictions_in_order_with_reasons(fitted):
     assert ranked.select(NEW.columns).sort("id").equals(NEW.cast(pl.String).sort("id"))
     clear = ranked.filter((pl.col("p_fake") - 0.5).abs() > 0.2)
     assert (clear["reason"].str.starts_with("Raised") == (clear["p_fake"] > 0.5)).mean() > 0.9
-    nearest = {found.id: found.similar[0] for found in predictor.explain(NEW)}
-    assert ranked["nearest_verdict"].to_list() == [nearest[id].label for id in ranked["id"]]
+    nearest = {found.id: found.match and found.match.label for found in predictor.explain(NEW)}
+    assert ranked["nearest_verdict"].to_list() == [nearest[id] for id in ranked["id"]]
     strangers = ~ranked["creator"].is_in(TRAIN["creator"].implode())
     assert strangers.any()
     assert ranked["flags"].eq_missing("unknown creator").equals(strangers)

@@ -24,7 +24,9 @@ def test_a_released_checkpoint_gives_the_predictions_that_it_gave(path):
     expected = pl.read_csv(path.with_suffix(".csv"), schema_overrides={"id": pl.String})
 
     assert_frame_equal(predictor.predict(claims), expected, abs_tol=1e-5)
-    assert predictor.predict(claims, rank=True)["nearest_verdict"].is_not_null().any()
+    past = predictor.checkpoint.provenance.archive.cases.row(0, named=True)
+    match = predictor.explain_one(f"BREAKING: {past['text']}").match
+    assert (match.id, match.by, match.p_same) == (past["id"], past["node/creator"], 1)
     assert fakehin.test(path)["confusion"] == predictor.checkpoint.metrics["confusion"]
 
 

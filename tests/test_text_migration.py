@@ -34,9 +34,6 @@ def test_explanations_are_those_of_the_release(path):
             effects[kind.type] = kind.effect
             effects |= {f"{kind.type} {node.name} ({node.record})": node.effect for node in kind.neighbours}
         assert effects == pytest.approx(expected["effects"], abs=1e-5)
-        assert {past.id: past.similarity for past in found.similar} == pytest.approx(
-            expected["similar"], abs=1e-5
-        )
         assert [flag for flag in found.flags if "text" not in flag] == expected["node_flags"]
 
 

@@ -10,14 +10,16 @@ from typing import Annotated, NoReturn
 import typer
 
 from fakehin import console
-from fakehin.cli import benchmark, data, explain, plugins, predict, report, train
-from fakehin.errors import Interrupted, UserError
+from fakehin.cli import benchmark, data, explain, match, plugins, predict, report, train
+from fakehin.cli.output import accept_any_text
+from fakehin.errors import Interrupted, UserError, clipped
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(train.fit)
 app.command()(train.test)
 app.command()(predict.predict)
 app.command()(explain.explain)
+app.command()(match.match)
 app.command()(report.report)
 app.command()(benchmark.benchmark)
 app.add_typer(data.app, name="data")
@@ -46,12 +48,18 @@ def _fakehin(
 
 def run(arguments: list[str] | None = None) -> NoReturn:
     """Run a command, and exit with its status."""
+    accept_any_text()
     try:
         app(arguments, prog_name="fakehin")
     except (UserError, Interrupted) as error:
         console.note(f"Error: {error}" if isinstance(error, UserError) else str(error), style="red")
         sys.exit(error.exit_status)
     except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            console.note(
+                f"Error: The name {clipped(str(error.filename), 60)} is too long for a file.", style="red"
+            )
+            sys.exit(UserError.exit_status)
         if error.errno != errno.ENOSPC:
             raise
         console.note("Error: The disk is full.", style="red")

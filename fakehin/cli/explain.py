@@ -8,6 +8,7 @@ from rich.text import Text
 from typer import Option
 
 from fakehin.cli import flags, predict
+from fakehin.cli.match import print_matches
 from fakehin.cli.output import cell, print_json, print_table, shortened, stdout
 from fakehin.errors import UserError, listing
 from fakehin.reports.cautions import NO_VERDICT
@@ -34,7 +35,7 @@ def explain(
     plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Show what moved each claim's score, its nodes' records, and the most similar past verdicts."""
+    """Show what moved each claim's score, its nodes' records, and any past verdict on it."""
     predictor, articles = predict.open_claims(
         ckpt, source, text, with_, text_column, id_column, node, plugin, encoding
     )
@@ -70,14 +71,9 @@ def _print(claim: "Explanation") -> None:
     if claim.words:
         rows = ([word.word, _effect(word.effect)] for word in claim.words[:WORDS_SHOWN])
         print_table("Words", ["", "effect"], rows)
-    if claim.similar:
-        stdout.print("Most similar past verdicts", style="bold")
-    for past in claim.similar:
-        about = listing(
-            filter(None, [past.by, past.date, f"id {past.id}", f"similarity {past.similarity:.2f}"])
-        )
-        stdout.print(Text.assemble((cell(past.label).plain, "bold"), "  ", (cell(about).plain, "dim")))
-        stdout.print(cell(shortened(past.text)), end="\n\n")
+    print_matches(
+        [asdict(past) | {"about": [past.by, past.date, *past.columns.values()]} for past in claim.similar]
+    )
 
 
 def _print_nodes(claim: "Explanation") -> None:

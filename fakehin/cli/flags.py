@@ -7,7 +7,7 @@ from typer import Option
 
 from fakehin.errors import UserError
 
-_TABLE, _SPLIT, _TRAIN = "Your own table", "Split", "Training"
+TABLE, _SPLIT, _TRAIN = "Your own table", "Split", "Training"
 
 
 def _option(*names: str, metavar: str, help: str, panel: str | None = None) -> Any:
@@ -40,35 +40,40 @@ Set = Annotated[
     _option("--set", metavar="KEY=VALUE", help="Any config key, such as model.heads=2. Repeatable."),
 ]
 
-TextColumn = Annotated[str | None, _option(metavar="COLUMN", help="The claim or article.", panel=_TABLE)]
-LabelColumn = Annotated[str | None, _option(metavar="COLUMN", help="The verdict.", panel=_TABLE)]
+TextColumn = Annotated[str | None, _option(metavar="COLUMN", help="The claim or article.", panel=TABLE)]
+LabelColumn = Annotated[str | None, _option(metavar="COLUMN", help="The verdict.", panel=TABLE)]
 IdColumn = Annotated[
-    str | None, _option(metavar="COLUMN", help="Names each row in predictions.", panel=_TABLE)
+    str | None, _option(metavar="COLUMN", help="Names each row in predictions.", panel=TABLE)
 ]
 Encoding = Annotated[
     str | None,
-    _option("--encoding", metavar="NAME", help="Such as windows-1250. By default, detected.", panel=_TABLE),
+    _option("--encoding", metavar="NAME", help="Such as windows-1250. By default, detected.", panel=TABLE),
 ]
 DateColumn = Annotated[
-    str | None, _option(metavar="COLUMN", help="Makes the split one by time.", panel=_TABLE)
+    str | None, _option(metavar="COLUMN", help="Makes the split one by time.", panel=TABLE)
 ]
 Node = Annotated[
     list[str] | None,
-    _option(metavar="TYPE=COLUMN", help="A node type, such as creator=Speaker.", panel=_TABLE),
+    _option(metavar="TYPE=COLUMN", help="A node type, such as creator=Speaker.", panel=TABLE),
 ]
-FakeLabel = Annotated[
-    list[str] | None, _option(metavar="LABEL", help="Means fake. Repeatable.", panel=_TABLE)
+KeepColumn = Annotated[
+    list[str] | None,
+    _option(metavar="COLUMN", help="Shown with each match, such as a URL. Repeatable.", panel=TABLE),
 ]
-RealLabel = Annotated[
-    list[str] | None, _option(metavar="LABEL", help="Means real. Repeatable.", panel=_TABLE)
-]
+FakeLabel = Annotated[list[str] | None, _option(metavar="LABEL", help="Means fake. Repeatable.", panel=TABLE)]
+RealLabel = Annotated[list[str] | None, _option(metavar="LABEL", help="Means real. Repeatable.", panel=TABLE)]
 IgnoreLabel = Annotated[
-    list[str] | None, _option(metavar="LABEL", help="Is left out. Repeatable.", panel=_TABLE)
+    list[str] | None, _option(metavar="LABEL", help="Is left out. Repeatable.", panel=TABLE)
 ]
 
 Split = Annotated[
     str | None,
-    _option("--split", metavar="KIND", help="official, folds, time or unseen:NODE_TYPE.", panel=_SPLIT),
+    _option(
+        "--split",
+        metavar="KIND",
+        help="official, folds, time, unseen:story or unseen:NODE_TYPE.",
+        panel=_SPLIT,
+    ),
 ]
 Fold = Annotated[int | None, _option(metavar="K", help="Which of ten folds tests, from 0.", panel=_SPLIT)]
 TrainRatio = Annotated[float | None, _option(metavar="R", help="The share of rows that train.", panel=_SPLIT)]

@@ -24,6 +24,7 @@ Input = Annotated[
     ),
 ]
 Text = Annotated[str | None, Option("--text", metavar="TEXT", help="One claim, in place of a file.")]
+Out = Annotated[Path | None, Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file.")]
 With = Annotated[
     list[str] | None, Option("--with", metavar="TYPE=VALUE", help="A node of that claim. Repeatable.")
 ]
@@ -36,7 +37,8 @@ def predict(
     with_: With = None,
     rank: Annotated[bool, flags.switch("--rank", "A queue: likeliest fakes first, with reasons.")] = False,
     top: Annotated[int | None, Option(metavar="N", min=1, help="Rank, and keep the first N.")] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file.")] = None,
+    stories: Annotated[bool, flags.switch("--stories", "Rank, with one row for each story.")] = False,
+    out: Out = None,
     text_column: flags.TextColumn = None,
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
@@ -54,15 +56,16 @@ def predict(
     )
     if out:
         check_destination(out, files_read(predictor.checkpoint.config))
-    if (rank or top) and not out and sys.stdout.isatty():
+    rank = rank or stories or top is not None
+    if rank and not out and sys.stdout.isatty():
         from fakehin.cli.queue import print_queue
 
-        print_queue(predictor, articles, top)
+        print_queue(predictor, articles, top, stories)
         return
-    write_predictions(predictor.stream(articles, rank=rank, top=top), out)
+    write_predictions(predictor.stream(articles, rank=rank, top=top, stories=stories), out)
     if out:
         console.note(f"Wrote {out}")
-    if text is not None and not (rank or top) and predictor.is_unfamiliar(text):
+    if text is not None and not rank and predictor.is_unfamiliar(text):
         console.warn("This text is like no past claim, so the model cannot judge its wording.")
 
 

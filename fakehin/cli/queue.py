@@ -15,7 +15,9 @@ from fakehin.reports.cautions import NO_VERDICT
 CLAIMS_SHOWN = 20
 
 
-def print_queue(predictor: Predictor, parts: Iterable[Records], top: int | None) -> None:
+def print_queue(
+    predictor: Predictor, parts: Iterable[Records], top: int | None, stories: bool = False
+) -> None:
     """The first `top` claims, or a screenful or two."""
     sizes = []
 
@@ -23,26 +25,27 @@ def print_queue(predictor: Predictor, parts: Iterable[Records], top: int | None)
         sizes.append(len(records))
         return replace(records, columns=records.columns.with_columns(records.articles["text"]))
 
-    queue = predictor.predict(map(with_text, parts), top=top or CLAIMS_SHOWN)
-    for place, claim in enumerate(queue.iter_rows(named=True), start=1):
-        _print_claim(place, claim)
-    if top is None and sum(sizes) > CLAIMS_SHOWN:
-        stdout.print(f"The first {CLAIMS_SHOWN} of {sum(sizes):,}. For all of them, add --out queue.xlsx.")
+    queue = predictor.predict(map(with_text, parts), top=top or CLAIMS_SHOWN, stories=stories)
+    for claim in queue.iter_rows(named=True):
+        _print_claim(claim)
+    if top is None and (shown := int(queue["story_size"].sum()) if stories else len(queue)) < sum(sizes):
+        covered = f"These stories hold {shown:,} claims" if stories else f"The first {shown}"
+        stdout.print(f"{covered} of {sum(sizes):,}. For all of them, add --out queue.xlsx.")
     stdout.print(NO_VERDICT, style="dim")
 
 
-def _print_claim(place: int, claim: dict[str, Any]) -> None:
-    heading = cell(f"{place}. {claim['predicted']}, p_fake {claim['p_fake']:.2f}").plain
-    stdout.print(Text.assemble((heading, "bold"), (cell(f"  id {claim['id']}").plain, "dim")))
+def _print_claim(claim: dict[str, Any]) -> None:
+    story = f", story {claim['story']} ({claim['story_size']:,} claims)" if claim["story_size"] > 1 else ""
+    heading = cell(f"{claim['rank']}. {claim['predicted']}, p_fake {claim['p_fake']:.2f}").plain
+    stdout.print(Text.assemble((heading, "bold"), (cell(f"  id {claim['id']}{story}").plain, "dim")))
     lines = [
         (claim["text"] and shortened(claim["text"]), ""),
         (claim["reason"], "cyan"),
         (claim["flags"] and f"Flags: {claim['flags']}", "yellow"),
     ]
     if claim["nearest_claim"]:
-        lines.append(
-            (shortened(f"Nearest verdict, {claim['nearest_verdict']}: {claim['nearest_claim']}"), "dim")
-        )
+        checked = f"Checked before, {claim['nearest_verdict']} (p_same {claim['nearest_p_same']:.2f})"
+        lines.append((shortened(f"{checked}: {claim['nearest_claim']}"), "green"))
     for line, style in lines:
         if line:
             stdout.print(Padding.indent(cell(line), 3), style=style)

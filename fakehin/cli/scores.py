@@ -13,9 +13,6 @@ LARGEST_MATRIX = 12
 
 
 def print_scores(scores: dict[str, Any]) -> None:
-    from fakehin.evaluation.baselines import with_baselines
-
-    scores = with_baselines(scores)  # an older checkpoint's recorded scores come without them
     averaged = "fake is the positive class" if scores["task"] == "binary" else "macro averages"
     constant = scores["best_constant"] | {"n": scores["n"]}
     rows = {"validation": scores.get("val"), "test": scores, "best constant answer": constant}

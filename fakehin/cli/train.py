@@ -26,6 +26,7 @@ def fit(
     id_column: flags.IdColumn = None,
     date_column: flags.DateColumn = None,
     node: flags.Node = None,
+    keep_column: flags.KeepColumn = None,
     encoding: flags.Encoding = None,
     fake_label: flags.FakeLabel = None,
     real_label: flags.RealLabel = None,

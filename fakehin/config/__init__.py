@@ -63,7 +63,8 @@ class SplitConfig(Options):
     def _known_kind(cls, kind: str | None) -> str | None:
         if kind is not None and not re.fullmatch("official|folds|time|unseen:.+", kind):
             raise ValueError(
-                f"{kind!r} is not a split. Choose from: official, folds, time, unseen:NODE_TYPE."
+                f"{kind!r} is not a split. "
+                "Choose from: official, folds, time, unseen:story, unseen:NODE_TYPE."
             )
         return kind
 
@@ -112,6 +113,8 @@ class Config(Options):
     refit: bool = False
     keep_texts: bool = True
     """Whether the checkpoint keeps training texts, to show as past verdicts."""
+    keep_columns: Annotated[list[str], pydantic.BeforeValidator(_as_list)] = []
+    """The columns that are kept with them, such as a URL."""
     text_version: Literal[1, 2] = 2
     """How texts are cut into tokens and names are matched. 1 is for models that release 0.1.0 trained."""
     seed: Seed = 0

@@ -17,6 +17,7 @@ FLAG_KEYS = {
         for name in ("text_column", "label_column", "id_column", "date_column", "encoding")
     },
     **{name: f"data.{name}s" for name in ("node", "fake_label", "real_label", "ignore_label")},
+    "keep_column": "keep_columns",
     **{name: f"split.{name}" for name in ("fold", "train_ratio")},
     **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices", "logger")},
     **{name: f"train.{name}" for name in ("precision", "gradient_clip_val")},

@@ -51,8 +51,11 @@ def names_a_file(name: str) -> bool:
     return name not in registry.names("dataset") and bool(could_be_one)
 
 
-def load_data(choice: Choice) -> Data:
-    """Read a dataset by its name, a table file or frame, or the tables that a YAML file describes."""
+def load_data(choice: Choice, to_learn: bool = True) -> Data:
+    """Read a dataset by its name, a table file or frame, or the tables that a YAML file describes.
+
+    A table that is not there `to_learn` from needs no labels, and any that it has are left as written.
+    """
     name = choice.name or ("table" if "path" in choice.options else "demo")
     settings = describe(Path(name)) if names_a_file(name) else {"name": name}
     asked = merge(settings, choice.options)
@@ -64,12 +67,12 @@ def load_data(choice: Choice) -> Data:
         dataset.options.locate()  # later commands may run from another folder
     if in_memory:
         dataset.frame = in_memory.frame
-    records = Records.of(dataset.records())
+    records = Records.of(dataset.records() if to_learn or settings["name"] != "table" else dataset.archive())
     options = dataset.options.model_dump(mode="json")
     if settings["name"] == "table" and options["path"] and not Path(options["path"]).is_file():
         options["path"] = None  # a pipe cannot be read again
     resolved = Choice(name=settings["name"], **options)
     if not len(records):
         raise UserError(f"{data_name(resolved)} holds no articles.")
-    check_limits(records, data_name(resolved))
+    check_limits(records if to_learn else records.without("label"), data_name(resolved))
     return Data(resolved, dataset, records)

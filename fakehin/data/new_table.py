@@ -1,21 +1,30 @@
 """A table that a trained model has not seen, read as its training table was, but for what the user says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from fakehin import console
 from fakehin.config import Choice
 from fakehin.config.layers import merge
+from fakehin.data.arguments import data_choice
 from fakehin.data.base import Dataset
 from fakehin.data.loading import names_a_file
-from fakehin.data.records import Records
+from fakehin.data.records import Record, Records
 from fakehin.data.tables.description import Description, NodeSource, describe, is_description
+from fakehin.data.tables.in_memory import frame_of
 from fakehin.data.tables.layout import Layout, NodeLayout
 from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.reader import read_parts
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.side_tables import read_links, read_profiles
+
+Articles = str | Path | pl.DataFrame | pl.LazyFrame | Records | Iterable[Any]
+"""A file's path; a table with that file's columns, as a data frame or as dicts; texts; or records."""
 
 _WHERE_THINGS_ARE = {"text_column", "label_column", "id_column", "nodes", "encoding", "sheet"}
 
@@ -66,6 +75,25 @@ def read_new(dataset: Dataset, choice: Choice, labelled: bool) -> Iterator[Recor
         if (table := link_tables.get(node.node_type))
     }
     return iter([layout.records(adopted(sheet), labelled, linked=linked)])
+
+
+def read_articles(dataset: Dataset, articles: Articles, **columns: Any) -> Iterator[Records]:
+    """New articles in any form that Python's callers have them, in parts and with no labels."""
+    if (isinstance(articles, str | Path) or columns) and (choice := data_choice(articles, **columns)):
+        yield from read_new(dataset, choice, labelled=False)
+    elif isinstance(articles, Records):
+        yield articles
+    elif isinstance(articles, Iterator | Sequence):
+        rest = iter(articles)
+        first = list(islice(rest, 1))
+        if first and isinstance(first[0], Records):
+            yield from chain(first, rest)
+        elif not first or isinstance(first[0], Record):
+            yield Records.of(chain(first, rest))
+        else:
+            yield dataset.read_frame(frame_of(chain(first, rest)), labelled=False)
+    else:
+        yield dataset.read_frame(frame_of(articles), labelled=False)
 
 
 def _described(path: Path, layout: Layout) -> dict[str, object]:

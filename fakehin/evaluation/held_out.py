@@ -1,7 +1,6 @@
 """Scoring a checkpoint: which rows count as held out, and the scores on them."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,17 @@ import polars as pl
 from fakehin import console
 from fakehin.config import Choice, SplitConfig
 from fakehin.data.labels import Task
-from fakehin.data.loading import data_name, load_data, names_a_file
+from fakehin.data.loading import data_name, load_data
+from fakehin.data.new_table import is_new_table, read_new
 from fakehin.data.records import Records
 from fakehin.data.splits import make_split, resolve_split
 from fakehin.errors import UserError, counted, listing, unknown
 from fakehin.evaluation import metrics
+from fakehin.evaluation.baselines import with_baselines
+from fakehin.inference.checkpoint import Provenance
 from fakehin.inference.fingerprint import ARTICLES, changes, fingerprint, of_articles
 from fakehin.inference.predictor import Predictor
+from fakehin.text.normal_forms import name_key
 
 MOST_GROUPS = 50
 
@@ -37,7 +40,7 @@ def evaluate(
         if by or checkpoint.metrics is None:
             raise UserError("This model was refitted on every row of its data. Name new rows with --data.")
         console.note("This model was refitted on every row. These are the held-out scores from before that.")
-        return checkpoint.metrics | {"recorded": True}
+        return with_baselines(checkpoint.metrics) | {"recorded": True}
     records, targets = held_out
     groups = _groups(records, by) if by else None
     given = (probabilities or Predictor.probabilities)(predictor, records)
@@ -67,7 +70,7 @@ def held_out_rows(predictor: Predictor, data: Choice | None) -> tuple[Records, n
     else:
         if not whole:
             records = records.take(make_split(records, resolve_split(records, SplitConfig())).test)
-        records = unused_rows(records, source.used_rows)
+        records = unused_rows(records, source)
     return records, other_task.targets(records.articles["label"])
 
 
@@ -91,11 +94,9 @@ def _recorded_data(predictor: Predictor) -> Records:
 
 def _other_data(predictor: Predictor, choice: Choice) -> tuple[Records, Task, bool]:
     """The records, the task that maps their labels to the model's classes, and whether all rows count."""
-    task, recorded, path = predictor.task, predictor.checkpoint.config.data, Path(str(choice.name))
-    if names_a_file(str(path)) and path.suffix.lower() not in (".yaml", ".yml") and not choice.options:
-        return Records.join(predictor.dataset.read(path, labelled=True)), task, True
-    if (in_memory := choice.options.get("frame")) is not None:
-        return predictor.dataset.read_frame(in_memory.frame, labelled=True), task, True
+    task, recorded = predictor.task, predictor.checkpoint.config.data
+    if is_new_table(choice):
+        return Records.join(read_new(predictor.dataset, choice, labelled=True)), task, True
     data = load_data(recorded if choice.name == recorded.name and not choice.options else choice)
     whole = data.choice.name == "table" and not (data.records.articles["split"] == "test").any()
     labels = data.dataset.labels
@@ -109,13 +110,19 @@ def _other_data(predictor: Predictor, choice: Choice) -> tuple[Records, Task, bo
     return data.records, task, whole
 
 
-def unused_rows(records: Records, used_rows: np.ndarray) -> Records:
+def unused_rows(records: Records, source: Provenance) -> Records:
     labelled = records.articles["label"].is_not_null().to_numpy()
-    used = np.isin(records.row_digests(), used_rows)
+    used = np.isin(records.row_digests(), source.used_rows)
+    copied = source.archive.near_copies(records.articles["text"]) & labelled & ~used
     if unlabelled := int((~labelled).sum()):
         console.note(f"Left out {counted(unlabelled, 'row')} with no label.")
     if used.any():
         console.note(f"Left out {counted(used.sum(), 'row')} that the model has learned from.")
+    if copied.any():
+        console.note(
+            f"Left out {counted(copied.sum(), 'row')} with nearly the text of one that it has learned from."
+        )
+    used |= copied
     if not (labelled & ~used).any():
         raise UserError("No rows are left to score: the data needs labelled rows that are new to the model.")
     return records.take(np.flatnonzero(labelled & ~used))
@@ -131,9 +138,7 @@ def _groups(records: Records, by: str) -> list[tuple[str, np.ndarray]]:
     table = table.select(pl.col("row").cast(pl.Int64), pl.col("name").str.strip_chars().replace("", None))
     rows = pl.DataFrame({"row": np.arange(len(records))}).join(table, on="row", how="left")
     named = rows.with_columns(pl.col("name").fill_null("(empty)")).sort("name")
-    groups = named.group_by(key=pl.col("name").str.to_lowercase()).agg(
-        pl.first("name"), pl.col("row").unique()
-    )
+    groups = named.group_by(key=name_key(pl.col("name"))).agg(pl.first("name"), pl.col("row").unique())
     groups = groups.sort(pl.col("row").list.len(), "name", descending=[True, False])
     found = [(name, np.array(members)) for _, name, members in groups.iter_rows()]
     if len(found) > MOST_GROUPS:

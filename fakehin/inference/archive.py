@@ -1,26 +1,26 @@
 """What a checkpoint remembers of its training rows, to set beside a new claim."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 import scipy.sparse
 
+from fakehin.config import Config
 from fakehin.data.labels import Labels
 from fakehin.data.records import Records
 from fakehin.errors import UserError
 from fakehin.graph.index import NodeIndex
+from fakehin.inference.cases import cases_of
 from fakehin.text import terms
+from fakehin.text.copies import CopyKeys
 from fakehin.text.normal_forms import NAME_KEYS, NameKey
 from fakehin.text.tokens import TOKENIZERS, Tokenizer
 
 OPENING_CHARACTERS = 1000
-MOST_CASES = 50_000
-MOST_CHARACTERS = 10_000_000
-MOST_WORDS = 100_000
-MOST_NAMES = 3
+MOST_WORDS, WORDS_FROM_TEXTS, WORDS_FROM_BYTES = 100_000, 50_000, 10_000_000
 _OPENING = pl.col("text").str.head(OPENING_CHARACTERS)
 
 
@@ -28,7 +28,7 @@ _OPENING = pl.col("text").str.head(OPENING_CHARACTERS)
 class Archive:
     """Tables as Parquet bytes, so that saving one is a copy and only what is used is ever decoded.
 
-    `cases` and `words` come from the newest rows, up to the bounds above. Records count every row.
+    `cases` and `records` cover every training row, and `words` the newest, up to the bounds above.
     `text_version` is the config's: it says how the words were cut and the names' keys were made.
     """
 
@@ -40,18 +40,17 @@ class Archive:
         cls,
         records: Records,
         rows: np.ndarray,
+        used: np.ndarray,
         labels: Labels,
         node_types: list[str],
-        keep_texts: bool,
-        text_version: int,
+        config: Config,
     ) -> "Archive":
-        """From the articles at `rows`. Of those with one date, or none, the first are kept."""
-        newest = records.articles.select("date", size=_OPENING.str.len_bytes())[rows]
-        newest = newest.with_columns(row=rows).sort(
-            "date", descending=True, nulls_last=True, maintain_order=True
-        )
-        kept = newest.head(MOST_CASES).filter(pl.col("size").cum_sum() <= MOST_CHARACTERS)
-        cases = _cases(records.take(kept["row"].to_numpy()), node_types)
+        """From the articles at `rows`, which trained. Those at `used` trained or validated."""
+        text_version, texts = config.text_version, records.articles["text"]
+        named = replace(records, links={name: records.links[name] for name in node_types})
+        cases = cases_of(named.take(rows), node_types, config.keep_columns).with_columns(_OPENING)
+        held_whole = rows[(texts.str.len_chars() < OPENING_CHARACTERS).to_numpy()[rows] & config.keep_texts]
+        keys = CopyKeys.of(texts.gather(np.setdiff1d(used, held_whole)))
         verdicts = (
             np.ones(len(rows), np.int32),
             (rows, labels.codes(records.articles["label"].gather(rows))),
@@ -59,13 +58,14 @@ class Archive:
         by_label = scipy.sparse.csr_array(verdicts, shape=(len(records), len(labels.names)))
         key = NAME_KEYS[text_version]
         tables = {
-            "cases": cases if keep_texts else cases.clear(),
+            "cases": cases if config.keep_texts else cases.clear(),
+            "copy_keys": pl.DataFrame(vars(keys)).sort("whole"),
             "words": _words(cases, labels, TOKENIZERS[text_version]),
             **{
                 f"records/{name}": _records(records.links[name], by_label, labels, key) for name in node_types
             },
         }
-        return cls({name: _encode(table) for name, table in tables.items()}, text_version)
+        return cls({name: encode(table) for name, table in tables.items()}, text_version)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -77,8 +77,17 @@ class Archive:
 
     @cached_property
     def cases(self) -> pl.DataFrame:
-        """id, text (its opening), label, date, and `by`: the names of its nodes of the first type."""
+        """As `cases_of` gives them, with the opening of each text."""
         return self._decode("cases")
+
+    def near_copies(self, texts: pl.Series) -> np.ndarray:
+        """Whether each is a near copy of a text that trained or validated the model.
+
+        Texts that `cases` lacks, or has only the opening of, left their keys.
+        """
+        keys, stored = CopyKeys.of(texts), self._decode("copy_keys")
+        known = CopyKeys.of(self.cases["text"]), CopyKeys(*(column.to_numpy() for column in stored))
+        return keys.among(known[0]) | keys.among(known[1])
 
     @cached_property
     def words(self) -> pl.DataFrame:
@@ -92,10 +101,7 @@ class Archive:
         return {name.removeprefix("records/"): self._decode(name) for name in names}
 
     def _decode(self, name: str) -> pl.DataFrame:
-        try:
-            return pl.read_parquet(self.tables[name].tobytes())
-        except (KeyError, pl.exceptions.PolarsError) as error:
-            raise UserError("This checkpoint's past verdicts are damaged. Train again.") from error
+        return decode(self.tables.get(name, np.empty(0, np.uint8)))
 
 
 def word_presence(texts: pl.Series, tokenizer: Tokenizer) -> tuple[scipy.sparse.csr_array, pl.Series]:
@@ -106,16 +112,8 @@ def word_presence(texts: pl.Series, tokenizer: Tokenizer) -> tuple[scipy.sparse.
     return counts, vocabulary.terms.alias("word")
 
 
-def _cases(records: Records, node_types: list[str]) -> pl.DataFrame:
-    cases = records.articles.select("id", _OPENING, "label", "date")
-    if not node_types:
-        return cases.with_columns(by=pl.lit(None, pl.String))
-    names = records.links[node_types[0]].group_by("row").agg(by=pl.col("name").head(MOST_NAMES))
-    named = cases.with_row_index("row").join(names, on="row", how="left", maintain_order="left")
-    return named.drop("row").with_columns(pl.col("by").list.join("; "))
-
-
 def _words(cases: pl.DataFrame, labels: Labels, tokenizer: Tokenizer) -> pl.DataFrame:
+    cases = cases.head(WORDS_FROM_TEXTS).filter(pl.col("text").str.len_bytes().cum_sum() <= WORDS_FROM_BYTES)
     found, words = word_presence(cases["text"], tokenizer)
     fake = cases["label"].is_in(labels.fake).to_numpy()
     table = pl.DataFrame({"word": words, "texts": found.sum(axis=0), "fake": fake @ found})
@@ -134,7 +132,14 @@ def _records(
     return pl.DataFrame(columns | {"labels": counts}, schema_overrides={"key": pl.String, "name": pl.String})
 
 
-def _encode(table: pl.DataFrame) -> np.ndarray:
+def encode(table: pl.DataFrame) -> np.ndarray:
     buffer = io.BytesIO()
     table.write_parquet(buffer, statistics=False)
     return np.frombuffer(buffer.getbuffer(), np.uint8)
+
+
+def decode(stored: np.ndarray) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(stored.tobytes())
+    except pl.exceptions.PolarsError as error:
+        raise UserError("This checkpoint's past verdicts are damaged. Train again.") from error

@@ -1,36 +1,36 @@
 """A checkpoint and new articles in, probabilities out. Nothing here imports Lightning."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fakehin import console
 from fakehin.charsets import whole_characters
-from fakehin.data.arguments import data_choice
 from fakehin.data.base import Dataset
 from fakehin.data.inputs import checkpoint_file
 from fakehin.data.labels import Task
-from fakehin.data.new_table import read_new
-from fakehin.data.records import Record, Records
-from fakehin.data.tables.in_memory import frame_of, written
-from fakehin.errors import UserError, unknown
+from fakehin.data.new_table import Articles, read_articles
+from fakehin.data.records import ARTICLE, Records
+from fakehin.data.tables.in_memory import written
+from fakehin.errors import UserError, counted, unknown
+from fakehin.featurizers.transformer import Transformer
 from fakehin.inference import storage
+from fakehin.inference.archive import OPENING_CHARACTERS
 from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.explanation import queue
 from fakehin.inference.explanation.evidence import Explanation
 from fakehin.inference.explanation.explainer import Explainer
 from fakehin.inference.explanation.flags import unfamiliar
+from fakehin.inference.matcher import TOP, Matcher
 from fakehin.inference.trained_model import TrainedModel, choose_device
 from fakehin.inference.voting import vote
 from fakehin.plugins import registry
 
-Articles = str | Path | pl.DataFrame | pl.LazyFrame | Records | Iterable[Any]
-"""A file's path; a table with that file's columns, as a data frame or as dicts; texts; or records."""
 Nodes = Mapping[str, str | Sequence[str] | None]
 """One claim's nodes, such as `{"creator": "Ann Lee", "subject": ["tax", "jobs"]}`."""
 
@@ -64,31 +64,79 @@ class Predictor:
         return vote(opinions, records.articles["text"], self.checkpoint.config)
 
     def predict(
-        self, articles: Articles, *, rank: bool = False, top: int | None = None, **columns: Any
+        self,
+        articles: Articles,
+        *,
+        rank: bool = False,
+        top: int | None = None,
+        stories: bool = False,
+        **columns: Any,
     ) -> pl.DataFrame:
         """The columns id, predicted and the probabilities, with a row for each article in order.
 
-        `rank` makes it a queue: the likeliest fakes first, with the input's columns, flags, a reason and the
-        nearest past verdict. `top` keeps only so many. `columns` are as `read` takes them.
+        `rank` makes it a queue: the likeliest fakes first, with their stories, the input's columns, flags, a
+        reason and any past verdict. `stories` keeps each story's first row, and `top` only so many rows.
+        `columns` are as `read` takes them.
         """
-        return pl.concat(self.stream(articles, rank=rank, top=top, **columns), how="diagonal")
+        return pl.concat(
+            self.stream(articles, rank=rank, top=top, stories=stories, **columns), how="diagonal"
+        )
 
     def predict_one(self, text: str, nodes: Nodes | None = None) -> dict[str, Any]:
         """One claim's row of `predict`."""
         return self._score(self.claim(text, nodes or {})).row(0, named=True)
 
     def stream(
-        self, articles: Articles, *, rank: bool = False, top: int | None = None, **columns: Any
+        self,
+        articles: Articles,
+        *,
+        rank: bool = False,
+        top: int | None = None,
+        stories: bool = False,
+        **columns: Any,
     ) -> Iterator[pl.DataFrame]:
         """`predict` in parts. Memory is bounded, unless every row is to be ranked."""
-        if not rank and top is None:
+        if not (rank or stories) and top is None:
             yield from map(self._score, _read_ahead(self.read(articles, **columns)))
             return
         if top is not None and top < 1:
             raise UserError(f"`top` is how many claims to keep, so it cannot be {top}.")
         if not self.task.fake_classes:
             raise UserError("Ranking needs to know which labels mean fake. Train with --fake-label.")
-        yield queue.rank(self.explainer, _read_ahead(self.read(articles, **columns)), self._score, top)
+        parts = _read_ahead(self.read(articles, **columns))
+        yield queue.rank(self.explainer, parts, self._score, top, stories)
+
+    def match(self, articles: Articles, top: int = TOP, **columns: Any) -> pl.DataFrame:
+        """The training claims that are likest each article, as `Matcher.match` gives them."""
+        self.check_archive()
+        return self.matcher.match(articles, top, **columns)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """Over the training claims. It reads meaning too if the model has a frozen encoder."""
+        featurizers = (one for member in self.members for one in member.pipeline.featurizers[ARTICLE])
+        encoders = (
+            one.transform for one in featurizers if isinstance(one, Transformer) and one.kind == "dense"
+        )
+        return Matcher(self.checkpoint.provenance.archive.cases, self.dataset, next(encoders, None))
+
+    def check_archive(self) -> None:
+        """Say which of its data's verdicts the checkpoint cannot find."""
+        checkpoint, cases = self.checkpoint, self.matcher.cases
+        fix = "To search them all, use `fakehin match --data`"
+        if not checkpoint.config.keep_texts:
+            raise UserError(f"This model was trained with keep_texts=false, so it has no past claims. {fix}.")
+        split = checkpoint.provenance.split
+        labelled = len(split.train) + len(split.val) + len(split.test)
+        if cases.height < labelled:
+            console.note(
+                f"This checkpoint holds {cases.height:,} of its data's {labelled:,} verdicts. "
+                f"{fix}, or train with --refit."
+            )
+        if cut := (cases["text"].str.len_chars() >= OPENING_CHARACTERS).sum():
+            console.note(
+                f"It holds only the first {OPENING_CHARACTERS:,} characters of {counted(int(cut), 'text')}."
+            )
 
     def explain(self, articles: Articles, **columns: Any) -> Iterator[Explanation]:
         """For each article in order: what moved its score, its nodes' records and similar past verdicts."""
@@ -104,7 +152,7 @@ class Predictor:
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.checkpoint, self.members)
+        return Explainer(self.checkpoint, self.members, self.matcher)
 
     def claim(self, text: str, nodes: Nodes) -> Records:
         """One article, from its text and the names of its nodes."""
@@ -133,21 +181,7 @@ class Predictor:
 
         A table may come with its own `text_column`, `id_column`, `node` columns and `encoding`.
         """
-        if (isinstance(articles, str | Path) or columns) and (choice := data_choice(articles, **columns)):
-            yield from read_new(self.dataset, choice, labelled=False)
-        elif isinstance(articles, Records):
-            yield articles
-        elif isinstance(articles, Iterator | Sequence):
-            rest = iter(articles)
-            first = list(islice(rest, 1))
-            if first and isinstance(first[0], Records):
-                yield from chain(first, rest)
-            elif not first or isinstance(first[0], Record):
-                yield Records.of(chain(first, rest))
-            else:
-                yield self.dataset.read_frame(frame_of(chain(first, rest)), labelled=False)
-        else:
-            yield self.dataset.read_frame(frame_of(articles), labelled=False)
+        return read_articles(self.dataset, articles, **columns)
 
     def _score(self, records: Records) -> pl.DataFrame:
         return score_table(self.task, records.articles["id"], self.probabilities(records))

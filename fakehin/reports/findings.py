@@ -152,5 +152,5 @@ def _mistakes(
     """The wrong answers that gave the true class the least chance."""
     wrong = np.flatnonzero(probabilities.argmax(axis=1) != targets)
     worst = records.take(wrong[np.argsort(probabilities[wrong, targets[wrong]], kind="stable")[:MISTAKES]])
-    explanations = predictor.explainer.explain(worst, replace(FULL, words=30, precedents=0))
+    explanations = predictor.explainer.explain(worst, replace(FULL, words=30, precedents=1))
     return [Mistake(*pair) for pair in zip(worst.articles["label"], explanations, strict=True)]

@@ -104,7 +104,7 @@ class NewsDataModule(LightningDataModule):
             if checkpoint := self._trained_elsewhere:
                 task = task if task.name == "binary" else checkpoint.task  # fake or real goes across scales
                 if part == "test" and self.experiment.differences(checkpoint):
-                    records = unused_rows(records, checkpoint.provenance.used_rows)
+                    records = unused_rows(records, checkpoint.provenance)
             with console.progress("Featurizing"), torch.inference_mode(False):  # a graph outlives its stage
                 self._graphs[part] = LabelledGraph(self.pipeline.transform(records), _targets(task, records))
         return self._graphs.get(part)

@@ -109,14 +109,12 @@ class Experiment:
                 digests[used],
                 self.class_counts,
                 self.data.dataset.state(),
-                self._archive(trained[np.argsort(digests[trained])]),  # as good as shuffled
+                self._archive(trained[np.argsort(digests[trained])], used),  # as good as shuffled
             )
         return self._provenance[refitted]
 
-    def _archive(self, rows: np.ndarray) -> Archive:
+    def _archive(self, rows: np.ndarray, used: np.ndarray) -> Archive:
         config, records = self.config, self.data.records
         nodes = [member.nodes for member in config.members()]
         in_use = [node_type for node_type in records.links if any(of.get(node_type) for of in nodes)]
-        return Archive.collect(
-            records, rows, self.task.labels, in_use, config.keep_texts, config.text_version
-        )
+        return Archive.collect(records, rows, used, self.task.labels, in_use, config)

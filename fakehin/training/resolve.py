@@ -8,6 +8,7 @@ from fakehin.config.layers import Settings, merge
 from fakehin.data.loading import Data
 from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError, listing, unknown
+from fakehin.inference.cases import kept_columns
 from fakehin.plugins import registry
 
 DEFAULT_MODEL = "hgat-plus"
@@ -25,6 +26,7 @@ def check_names(config: Config) -> None:
 
 def resolve(config: Config, data: Data) -> Config:
     """The config with every plugin named and every option spelled out, so that it replays exactly."""
+    kept_columns(data.records, config.keep_columns)  # refuses a wrong name before any training
     given = config.given()
     shared = {key: value for key, value in given.items() if key != "ensemble"}
     members = []

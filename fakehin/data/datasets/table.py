@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fakehin import console
@@ -20,8 +21,8 @@ from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.reader import read_parts, read_table
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.side_tables import read_links, read_profiles
-from fakehin.data.tables.verdicts import Verdicts
-from fakehin.errors import UserError, listing
+from fakehin.data.tables.verdicts import Verdicts, label_keys
+from fakehin.errors import UserError, counted, listing
 from fakehin.files import same_file
 from fakehin.plugins.base import State
 from fakehin.text.normal_forms import NAME_KEYS
@@ -61,6 +62,25 @@ class Table(Dataset):
             again = ~ids.is_first_distinct()
             console.warn(f"{sheet.place(again)}: the id {ids.filter(again)[0]!r} was used before.")
         return replace(records, articles=records.articles.with_columns(split=self._splits(sheet)))
+
+    def archive(self) -> Records:
+        """The articles with their verdicts as written, if they have any, less those of `ignore_labels`."""
+        sheet, options = self._sheet(to_learn=False), self.options
+        self._set_layout(Verdicts.of(self.labels), *self._node_choices(sheet), self._date_order(sheet))
+        records = self.layout().records(sheet, labelled=False, linked=self._link_tables(sheet))
+        labels = self._label_cells(sheet) if options.label_column else sheet.find("label")
+        if options.date_column is None and (dates := sheet.find("date")) is not None:
+            records = replace(records, articles=records.articles.with_columns(date=_dates_if_clear(dates)))
+        if labels is None:
+            return records
+        spellings = labels.drop_nulls().unique()
+        ignored = spellings.filter(np.isin(label_keys(spellings), label_keys(options.ignore_labels)))
+        kept = np.flatnonzero(~labels.is_in(ignored.implode()).fill_null(False).to_numpy())
+        if len(kept) < len(records):
+            console.note(
+                f"Left out {counted(len(records) - len(kept), 'row')} labelled {listing(sorted(ignored))}."
+            )
+        return replace(records, articles=records.articles.with_columns(label=labels)).take(kept)
 
     def read(self, path: Path, labelled: bool) -> Iterator[Records]:
         options, layout = self.options, self.layout()
@@ -133,7 +153,7 @@ class Table(Dataset):
             for kind, source in options.nodes.items()
         }
 
-    def _sheet(self) -> Sheet:
+    def _sheet(self, to_learn: bool = True) -> Sheet:
         """The table of articles, with every column that the options name."""
         options = self.options
         texts = options.text_column or ["text"]
@@ -160,6 +180,8 @@ class Table(Dataset):
             sheet.column(options.id_column, fix="Name the ids' column with --id-column.")
         if not len(sheet):
             raise UserError(f"{sheet.source} has a header, but no rows below it.")
+        if not to_learn:
+            return sheet
         labels = self._label_cells(sheet)
         check_label_column(labels, sheet.source, sheet.rows)
         if labels.name in (cells.name for cells in features):
@@ -227,6 +249,12 @@ class Table(Dataset):
             for node in self.layout().nodes
             if (table := self.options.nodes[node.node_type].link_table)
         }
+
+
+def _dates_if_clear(cells: pl.Series) -> pl.Series:
+    """A column that nobody named is not refused. If a date in it is unclear, all stay as written."""
+    dates = parse_dates(cells, None)
+    return dates if dates.null_count() == cells.null_count() else cells
 
 
 def _column(source: NodeSource) -> str | None:

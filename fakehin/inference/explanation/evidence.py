@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fakehin.data.records import ARTICLE
 from fakehin.errors import listing
 from fakehin.inference.explanation.flags import UNFAMILIAR
-from fakehin.inference.explanation.nearest import PastClaim
+from fakehin.inference.matcher import PastClaim
 
 SMALLEST_EFFECT = 0.05
 """In log-odds, since little can move a probability that is near 0 or 1."""
@@ -72,6 +72,8 @@ class Explanation:
     flags: list[str]
     node_types: list[NodeTypeEffect]
     words: list[Word]
+    match: PastClaim | None
+    """The first of `similar`, if that is probably the same claim."""
     similar: list[PastClaim]
 
     @property

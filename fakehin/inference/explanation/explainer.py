@@ -18,10 +18,11 @@ from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.explanation import evidence, neighbours, removal
 from fakehin.inference.explanation.evidence import Explanation, Neighbour, NodeTypeEffect, TrackRecord, Word
 from fakehin.inference.explanation.flags import UNFAMILIAR, flags
-from fakehin.inference.explanation.nearest import NearestClaims
 from fakehin.inference.explanation.words import cut, leanings
+from fakehin.inference.matcher import Matcher, PastClaim
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.inference.voting import vote
+from fakehin.text.matching import PROBABLE
 from fakehin.text.normal_forms import NameKey
 
 WORK_AT_ONCE = 4_000_000
@@ -49,9 +50,9 @@ FULL, BRIEF = Depth(100, 20, 5), Depth(30, 3, 1, 6000)
 
 
 class Explainer:
-    def __init__(self, checkpoint: Checkpoint, members: Sequence[TrainedModel]) -> None:
+    def __init__(self, checkpoint: Checkpoint, members: Sequence[TrainedModel], matcher: Matcher) -> None:
         self.config, self.task, self.members = checkpoint.config, checkpoint.task, members
-        self.archive = checkpoint.provenance.archive
+        self.archive, self.matcher = checkpoint.provenance.archive, matcher
 
     def explain(self, records: Records, depth: Depth = FULL) -> Iterator[Explanation]:
         """In order, a few claims at a time, so that memory is bounded."""
@@ -61,11 +62,12 @@ class Explainer:
             sizes += np.bincount(links["row"].to_numpy(), minlength=len(records))
         parts = np.cumsum(sizes * (depth.words_in(texts) + depth.neighbours)) // WORK_AT_ONCE
         for start, end in pairwise([*np.flatnonzero(np.diff(parts, prepend=-1)), len(records)]):
+            similar = self.matcher.similar(texts[start:end], depth.precedents)
             with console.silenced():  # what there is to say of these rows was said when they were read
-                explained = self._explain(records.take(np.arange(start, end)), depth)
+                explained = self._explain(records.take(np.arange(start, end)), depth, similar)
             yield from explained
 
-    def _explain(self, records: Records, depth: Depth) -> list[Explanation]:
+    def _explain(self, records: Records, depth: Depth, similar: list[list[PastClaim]]) -> list[Explanation]:
         texts, fake, classes = records.articles["text"], self.task.fake_classes, self.task.classes
         graphs = self._graphs(records)
         opinions = self._opinions(graphs)
@@ -94,7 +96,6 @@ class Explainer:
         for row, word, effect in by_size.select("row", "shown", "effect").iter_rows():
             moving[row].append(Word(word, effect))
 
-        similar = self._precedents.nearest(texts, depth.precedents)
         explained = []
         for row, marks in enumerate(flags(self.archive, records).iter_rows(named=True)):
             raised = [flag for flag, marked in marks.items() if marked]
@@ -109,7 +110,8 @@ class Explainer:
                 flags=raised,
                 node_types=node_types[row],
                 words=moving[row],
-                similar=[] if marks[UNFAMILIAR] else similar[row],
+                match=next((past for past in similar[row] if past.p_same >= PROBABLE), None),
+                similar=similar[row],
             )
             explained.append(explanation)
         return explained
@@ -119,10 +121,6 @@ class Explainer:
 
     def _opinions(self, graphs: Sequence[NewsHIN]) -> list[np.ndarray]:
         return [m.probabilities(m.logits(graph)) for m, graph in zip(self.members, graphs, strict=True)]
-
-    @cached_property
-    def _precedents(self) -> NearestClaims:
-        return NearestClaims(self.archive)
 
     @cached_property
     def _leanings(self) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""A desk's queue: every claim scored and flagged, and those at the top explained."""
+"""A desk's queue: every claim scored, flagged and grouped into stories, and those at the top explained."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -8,50 +8,87 @@ import polars as pl
 
 from fakehin import console
 from fakehin.data.records import Records
-from fakehin.inference.explanation.evidence import UNSURE, Explanation
+from fakehin.inference.cases import unused_name
+from fakehin.inference.explanation.evidence import UNSURE
 from fakehin.inference.explanation.explainer import BRIEF, Explainer
 from fakehin.inference.explanation.flags import UNFAMILIAR, flags
 
 EXPLAINED_ROWS = 5000
 """Without a `top`, only so many get a reason and a past verdict."""
+GROUPED_ROWS = 50_000
+"""With a `top`, only so many are held and grouped into stories, so that memory is bounded."""
 
-_NOTES = pl.Schema(
-    dict.fromkeys(("reason", "nearest_verdict", "nearest_claim", "nearest_id"), pl.String)
-    | {"nearest_similarity": pl.Float64}
-)
+_OF_MATCH = {
+    "nearest_verdict": "label",
+    "nearest_claim": "text",
+    "nearest_id": "id",
+    "nearest_date": "date",
+    "nearest_similarity": "similarity",
+    "nearest_p_same": "p_same",
+}
 
 
 def rank(
-    explainer: Explainer, parts: Iterable[Records], score: Callable[[Records], pl.DataFrame], top: int | None
+    explainer: Explainer,
+    parts: Iterable[Records],
+    score: Callable[[Records], pl.DataFrame],
+    top: int | None,
+    one_per_story: bool = False,
 ) -> pl.DataFrame:
     """The likeliest fakes first. A flag never moves a row: a new rumour is often like no past claim."""
-    explained = EXPLAINED_ROWS if top is None else top
+    most = None if top is None else max(top, GROUPED_ROWS)
+    held: list[Records] = []
     scores: list[pl.DataFrame] = []
-    inputs: list[pl.DataFrame] = []
-    head: list[Records] = []  # the articles that may yet be explained, and beside them their scores
-    head_scores: list[pl.DataFrame] = []
+    total = 0
     for records in _with_texts(parts):
-        scored = _flagged(score(records), flags(explainer.archive, records))
-        head, head_scores = [*head, records], [*head_scores, scored]
-        if sum(map(len, head)) > 2 * explained:
-            best, best_scores = _best(head, head_scores, explained)
-            head, head_scores = [best], [best_scores]
-        if top is None:
-            scores.append(scored)
-            inputs.append(records.columns)
-    best, ranked = _best(head, head_scores, explained)
-    given = best.columns
-    if top is None and sum(map(len, scores)) > explained:
-        console.note(f"The first {explained:,} claims have a reason and a past verdict. For more, use --top.")
-        order = _order(everything := pl.concat(scores))
-        ranked, given = everything[order], pl.concat(inputs, how="diagonal")[order]
-    with console.progress("Explaining", len(best)) as update:
-        notes = []
-        for explanation in explainer.explain(best, BRIEF):
-            notes.append(_note(explanation))
+        held.append(records)
+        scores.append(_flagged(score(records), flags(explainer.archive, records)))
+        total += len(records)
+        if most and sum(map(len, held)) > 2 * most:
+            best, best_scores = _best(held, scores, most)
+            held, scores = [best], [best_scores]
+    claims, ranked = _best(held, scores, most)
+    del held, scores
+    if len(claims) < total:
+        console.note(f"Stories are counted among the first {len(claims):,} claims. For all, leave out --top.")
+
+    ranked = _with_stories(ranked, explainer.matcher.stories(claims.articles["text"]))
+    shown = (ranked.unique("story", keep="first", maintain_order=True) if one_per_story else ranked)[:top]
+    rows = shown["rank"].to_numpy() - 1
+    if top is None and len(rows) > EXPLAINED_ROWS:
+        console.note(
+            f"The first {EXPLAINED_ROWS:,} claims have a reason and a past verdict. For more, use --top."
+        )
+    notes = _notes(explainer, claims.take(rows[: top or EXPLAINED_ROWS]))
+    notes = pl.concat([notes, notes.clear(len(rows) - len(notes))])
+    return _beside(shown, claims.columns[rows], notes)
+
+
+def _with_stories(ranked: pl.DataFrame, stories: np.ndarray) -> pl.DataFrame:
+    """Stories are numbered from 1, as they first appear."""
+    _, first, story, size = np.unique(stories, return_index=True, return_inverse=True, return_counts=True)
+    numbers = np.argsort(np.argsort(first)) + 1
+    return ranked.with_columns(
+        rank=np.arange(1, len(ranked) + 1), story=numbers[story], story_size=size[story]
+    )
+
+
+def _notes(explainer: Explainer, claims: Records) -> pl.DataFrame:
+    """Each claim's reason and, where one probably is the same claim, a past verdict with its kept columns."""
+    reasons, matches = [], []
+    with console.progress("Explaining", len(claims)) as update:
+        for explanation in explainer.explain(claims, BRIEF):
+            reasons.append(explanation.reason)
+            matches.append(explanation.match)
             update(advance=1)
-    noted = pl.DataFrame(notes, _NOTES, orient="row")
-    return _beside(ranked.hstack(pl.concat([noted, noted.clear(len(ranked) - len(noted))])), given)
+    notes = {"reason": pl.Series(reasons, dtype=pl.String)}
+    for name, field in _OF_MATCH.items():
+        dtype = pl.Float64 if field in ("similarity", "p_same") else pl.String
+        notes[name] = pl.Series([match and getattr(match, field) for match in matches], dtype=dtype)
+    for kept in explainer.matcher.kept_columns:
+        cells = pl.Series([match and match.columns[kept] for match in matches], dtype=pl.String)
+        notes[unused_name(f"nearest_{kept}", "archive_", notes)] = cells
+    return pl.DataFrame(notes)
 
 
 def _flagged(scores: pl.DataFrame, raised: pl.DataFrame) -> pl.DataFrame:
@@ -62,20 +99,12 @@ def _flagged(scores: pl.DataFrame, raised: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _order(scores: pl.DataFrame) -> np.ndarray:
-    return np.argsort(-scores["p_fake"].to_numpy(), kind="stable")
-
-
-def _best(parts: list[Records], scores: list[pl.DataFrame], count: int) -> tuple[Records, pl.DataFrame]:
+def _best(
+    parts: list[Records], scores: list[pl.DataFrame], count: int | None
+) -> tuple[Records, pl.DataFrame]:
     joined = pl.concat(scores)
-    order = _order(joined)[:count]
+    order = np.argsort(-joined["p_fake"].to_numpy(), kind="stable")[:count]
     return Records.join(parts).take(order), joined[order]
-
-
-def _note(explanation: Explanation) -> tuple[object, ...]:
-    for nearest in explanation.similar:
-        return explanation.reason, nearest.label, nearest.text, nearest.id, nearest.similarity
-    return explanation.reason, None, None, None, None
 
 
 def _with_texts(parts: Iterable[Records]) -> Iterator[Records]:
@@ -92,13 +121,12 @@ def _with_texts(parts: Iterable[Records]) -> Iterator[Records]:
         yield records if shown else replace(records, columns=pl.DataFrame([*texts, *columns]))
 
 
-def _beside(queue: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
+def _beside(queue: pl.DataFrame, given: pl.DataFrame, notes: pl.DataFrame) -> pl.DataFrame:
     """The scores, the input's own columns, renamed where they would clash, and then the notes."""
     for column in given:
         if column.name.casefold() == "id" and column.equals(queue["id"]):
             continue
-        name = column.name
-        while name in queue.columns:
-            name = f"input_{name}"
-        queue = queue.with_columns(column.alias(name))
-    return queue.select(pl.exclude("flags", *_NOTES), "flags", *_NOTES)
+        queue = queue.with_columns(
+            column.alias(unused_name(column.name, "input_", queue.columns + notes.columns))
+        )
+    return queue.select(pl.exclude("flags"), "flags").hstack(notes)

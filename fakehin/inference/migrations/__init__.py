@@ -14,3 +14,4 @@ def migrate(contents: dict[str, Any]) -> None:
         contents["about"]["fingerprint"] = {ARTICLES: contents["about"]["fingerprint"]}
         format_1.record_text_version(contents)
         format_1.record_sides(contents)
+        format_1.name_case_columns(contents["archive"])

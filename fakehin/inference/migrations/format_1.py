@@ -2,6 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from fakehin.inference.archive import decode, encode
+from fakehin.inference.cases import NODE
+from fakehin.text.copies import CopyKeys
+
 
 def record_text_version(contents: dict[str, Any]) -> None:
     """Its models go on with their own tokens and name matching, also when their training is resumed."""
@@ -23,3 +30,11 @@ def record_sides(contents: dict[str, Any]) -> None:
     ):
         for side in ("fake", "real"):
             data[f"{side}_labels"] = list(labels[side])
+
+
+def name_case_columns(tables: dict[str, np.ndarray]) -> None:
+    """Its cases had the first type's nodes as `by`. It kept no keys, so only their near copies are known."""
+    cases = decode(tables["cases"])
+    node_types = [name.removeprefix("records/") for name in tables if name.startswith("records/")]
+    tables["cases"] = encode(cases.rename({"by": NODE + node_types[0]}) if node_types else cases.drop("by"))
+    tables["copy_keys"] = encode(pl.DataFrame(vars(CopyKeys.of(cases["text"].clear()))))
