@@ -146,6 +146,15 @@ def test_other_headers_and_encodings_change_no_result(cli, tmp_path):
     assert "Unknown column 'Outcome'" in typo.err
 
 
+def test_python_takes_the_same_names():
+    predictor, frame = fakehin.load("run"), NEW.rename({"text": "Quote"})
+    columns = {"text_column": "Quote", "id_column": "Nr", "node": {"creator": "Who"}, "encoding": "cp866"}
+    assert predictor.predict("other.csv", **columns).equals(predictor.predict(NEW))
+    assert fakehin.test("run", frame, text_column="Quote") == fakehin.test("run", "new.csv")
+    with pytest.raises(UserError, match="Did you mean 'encoding'"):
+        fakehin.test("run", "new.csv", encodng="cp866")
+
+
 def test_predict_takes_a_description_and_reads_its_link_table(cli, tmp_path):
     shutil.copytree("own-data", tmp_path / "own-data")
     shutil.copy("own-data.yaml", tmp_path)
@@ -178,6 +187,14 @@ def test_escape_codes_reach_a_file_but_no_terminal(cli, monkeypatch, tmp_path):
     assert "\x1b" in cli("predict", "--ckpt", "run", tmp_path / "t.csv").out
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True, raising=False)
     assert "план \ufffd[2J" in cli("predict", "--ckpt", "run", tmp_path / "t.csv").out
+
+
+def test_redirected_output_is_utf8_in_any_locale(cli, monkeypatch):
+    monkeypatch.setattr(
+        sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252", write_through=True)
+    )
+    assert cli("explain", "--ckpt", "run", "new.csv").status == 0
+    assert "Тайный" in written.getvalue().decode()
 
 
 def test_half_a_character_is_no_traceback(cli):
