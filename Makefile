@@ -18,12 +18,11 @@ gpu-test: $(VENV)/.dev
 	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 8 tests/test_gpu.py
 	$(BIN)/python benchmarks/epoch.py --synthetic 12000 --synthetic 50000 --accelerator auto
 
-# The tests, with each library that users install at its lower bound. torch stays at the version in constraints.txt.
+# The tests, with each library that users install at its lower bound. torch stays as constraints.txt has it.
 floors:
-	$(PYTHON) -m venv .venv-floors
-	sed '/^dev = /,$$d' pyproject.toml | grep -oE '"[a-z0-9-]+>=[0-9.]+' | grep -v '"torch>' \
-		| sed 's/"//; s/>=/==/' | cat - constraints.txt > .venv-floors/floors.txt
-	.venv-floors/bin/python -m pip install --quiet --constraint .venv-floors/floors.txt --editable ".[dev]"
+	$(MAKE) VENV=.venv-floors .venv-floors/.dev
+	sed '/^dev = /,$$d' pyproject.toml | grep -oE '"[a-z0-9-]+>=[0-9.]+' | grep -v '"torch>' | sed 's/"//; s/>=/==/' \
+		| xargs .venv-floors/bin/python -m pip install --quiet --constraint constraints.txt
 	OMP_NUM_THREADS=1 .venv-floors/bin/pytest -q --numprocesses auto --dist loadfile
 
 lint: $(VENV)/.dev

@@ -42,7 +42,11 @@ class KeepBest(EarlyStopping):
         ):
             return
         if self.monitor not in trainer.callback_metrics:
-            raise unknown("metric for train.monitor", self.monitor, trainer.callback_metrics)
+            raise unknown(
+                "metric for train.monitor",
+                self.monitor,
+                sorted({*trainer.callback_metrics, *module.trained.history[-1]} - {"epoch"}),
+            )
         before = self.best_score
         super().on_train_epoch_end(trainer, module)
         if self.best_score is not before:

@@ -33,6 +33,8 @@ from fakehin.training.folder import BEST, LAST, RunFolder
 from fakehin.training.loggers import create_logger
 from fakehin.training.module import NewsClassifier
 
+OWN_CALLBACKS = (Bar, KeepBest, StopOnSignal)
+
 
 class SafeCheckpointIO(TorchCheckpointIO):
     """Saves that are whole or absent, and loads that run no code and take any release's files."""
@@ -154,6 +156,8 @@ class Run:
 
     def _fit(self, module: NewsClassifier, config: Config, model: Any, history: list[Any] | None) -> None:
         self.trainer = trainer = Trainer(**self._arguments(config, model, len(history or ())))
+        if not trainer.loggers and all(isinstance(each, OWN_CALLBACKS) for each in trainer.callbacks):  # type: ignore[attr-defined]
+            module.only_logged = getattr(trainer.early_stopping_callback, "monitor", "")
         if isolation.spawns(trainer.strategy):  # once, here, and not in each process
             self.data.featurize(module.settings)
             module.build(self.data)

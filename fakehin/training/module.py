@@ -50,6 +50,8 @@ class NewsClassifier(LightningModule):
     """
 
     model: Model
+    only_logged: str | None = None
+    """The one key that is worth logging, if nothing reads the others. Each takes about 0.4 ms."""
 
     def __init__(self, model: Any = None, *, config: ConfigSource = None, **settings: Any) -> None:
         super().__init__()
@@ -238,9 +240,11 @@ class NewsClassifier(LightningModule):
     def _log(self, scores: dict[str, float]) -> None:
         """Every rank has the same figures, so syncing only tells Lightning as much."""
         several = self.trainer.world_size > 1
-        for name, value in scores.items():
+        for name in filter(lambda name: self.only_logged in (None, name), scores):
             in_bar = name.endswith(("loss", "accuracy"))
-            self.log(name, value, in_bar, on_step=False, on_epoch=True, batch_size=1, sync_dist=several)
+            self.log(
+                name, scores[name], in_bar, on_step=False, on_epoch=True, batch_size=1, sync_dist=several
+            )
 
     def _check_finite(self, loss: float, part: str) -> None:
         if not (math.isfinite(loss) or self.model.one_shot or self.trainer.state.fn != "fit"):
