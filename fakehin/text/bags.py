@@ -17,7 +17,7 @@ STEM_CHARACTERS = 5
 """A word's first characters stand in for its stem, which needs no rules for each language."""
 GRAM_CHARACTERS = 4
 _RARITY_POWER = 1.5
-_TEXTS_AT_ONCE = 64
+_TEXTS_AT_ONCE = 128
 _IMAGINED_TEXTS = 100
 """A few texts cannot show which words are common, so these many are added, in which short words are."""
 

@@ -21,7 +21,7 @@ CANDIDATES = 20
 _FEWEST_POSTINGS, _MOST_POSTINGS, _SPELLING_POSTINGS = 2500, 200_000, 300
 _LENGTH_POWER = 0.35
 _PAIRS_AT_ONCE, _COSINES_AT_ONCE = 100_000, 2**24
-_COPY_COSINE, _REPEAT_COSINE = 0.5, 0.7
+_COPY_COSINE, _REPEAT_COSINE = 0.6, 0.7
 
 
 class Matches(NamedTuple):
@@ -117,11 +117,13 @@ class ClaimIndex:
     def _copies(self, texts: pl.Series, evidence: Evidence) -> np.ndarray:
         """Which candidates have the claim's very words, and so need no weighing."""
         copies = np.zeros(evidence.rows.shape, dtype=bool)
-        claim, place = np.nonzero((evidence.grams > _COPY_COSINE) & (evidence.rows != NO_ITEM))
+        claim, place = np.nonzero(
+            (evidence.stems > _COPY_COSINE) & evidence.repeats & (evidence.rows != NO_ITEM)
+        )
         if len(claim):
-            past, of_pair = np.unique(evidence.rows[claim, place], return_inverse=True)
-            keys = CopyKeys.of(pl.concat([texts, self._texts.gather(past)])).whole
-            copies[claim, place] = (keys[claim] == keys[len(texts) + of_pair]) & (keys[claim] != NO_KEY)
+            pairs = pl.concat([texts.gather(claim), self._texts.gather(evidence.rows[claim, place])])
+            ours, theirs = CopyKeys.of(pairs).whole.reshape(2, -1)
+            copies[claim, place] = (ours == theirs) & (ours != NO_KEY)
         return copies
 
 

@@ -26,7 +26,7 @@ _USUAL_CROWDING = 0.3
 _PAIRS = 100_000_000
 """About so many pairs are compared, unless that would make blocks smaller than the smallest."""
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 128, 2048
-_NEIGHBOURS, _TREES, _PAST_CLAIMS = 5, 3, 500
+_NEIGHBOURS, _TREES, _PAST_CLAIMS = 10, 3, 500
 
 
 def stories(texts: pl.Series, meaning: Meaning | None = None, archive: pl.Series | None = None) -> np.ndarray:
@@ -34,8 +34,9 @@ def stories(texts: pl.Series, meaning: Meaning | None = None, archive: pl.Series
 
     `archive` holds past claims. They show which words are common, and how alike unrelated claims may be.
     """
-    wordings = pl.DataFrame({"text": texts, "copies": near_copies(texts)})
-    distinct = wordings.group_by("copies").agg(pl.min("text")).sort("text", "copies")
+    wordings = pl.DataFrame({"text": texts, "size": texts.str.len_bytes(), "copies": near_copies(texts)})
+    barest = pl.col("text").filter(pl.col("size") == pl.min("size")).min()
+    distinct = wordings.group_by("copies").agg(barest).sort("text", "copies")
     story = np.arange(count := len(distinct))
     if count > 1:
         size = int(np.clip(_PAIRS // count, _SMALLEST_BLOCK, _LARGEST_BLOCK))
