@@ -8,6 +8,7 @@ copies. It is the share of the right claims that come first with a `p_same` from
 
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import claim_sets
 import numpy as np
@@ -18,6 +19,8 @@ from fakehin import console
 from fakehin.text.matching import PROBABLE
 from fakehin.text.similarity import Meaning
 from fakehin.text.stories import stories
+
+RUMOUR = Path(__file__).parents[1] / "tests" / "cases" / "one-rumour.csv"
 
 
 def average_precision(rows, relevant):
@@ -76,6 +79,17 @@ def report_stories(name, claims, embed):
     )
 
 
+def report_rumour(embed):
+    """Twenty synthetic wordings of one rumour among 80 claims, for five draws of those."""
+    rumour, past = pl.read_csv(RUMOUR)["text"], claim_sets.rulings()["claim"].shuffle(seed=0)
+    meaning, sizes = embed and Meaning(embed, past[400:]), []
+    for start in range(0, 400, 80):
+        found = stories(pl.concat([rumour, past[start : start + 80]]), meaning, past[400:])
+        story = found == np.bincount(found[:20]).argmax()
+        sizes.append(f"{story[:20].sum()} + {story[20:].sum()}")
+    print(f"  one rumour: its largest story's tips + other claims: {', '.join(sizes)}")
+
+
 def main(*parts):
     for embed in (None, claim_sets.encoder()):
         print("With all-MiniLM-L6-v2" if embed else "Words and characters")
@@ -91,6 +105,7 @@ def main(*parts):
             report("FakeDeS headlines", claim_sets.spanish("development"), embed)
         report_desk(embed)
         report_stories("train and dev", claim_sets.checkthat("train", "dev"), embed)
+        report_rumour(embed)
         if "test" in parts:
             report_stories("test", claim_sets.checkthat("test"), embed)
 

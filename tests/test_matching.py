@@ -1,5 +1,4 @@
 """Matching new claims to past ones, and grouping them into stories. All claims here are synthetic."""
-# ruff: noqa: RUF001
 
 import io
 import json
@@ -305,6 +304,15 @@ def test_planted_stories_are_recovered_in_any_order(largest_block, embed, monkey
     assert adjusted_rand_score(planted, found) > 0.95
     order = rng.permutation(len(texts))
     assert grouping.stories(texts[order], embed and Meaning(embed)).tolist() == found[order].tolist()
+
+
+def test_tips_that_only_point_to_a_link_are_grouped_by_it():
+    links = ["t.co/a1", "t.co/b2", "x.org/shark-swims-on-motorway", "x.org/mayor-sells-old-lighthouse"]
+    tips = [f"Is this true? https://{link}" for link in links] + [
+        "https://t.co/a1",
+        "A shark swims on a motorway",
+    ]
+    assert adjusted_rand_score([0, 1, 2, 3, 0, 2], grouping.stories(pl.Series(tips))) == 1
 
 
 def test_a_template_is_no_story():

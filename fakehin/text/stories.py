@@ -17,13 +17,17 @@ from fakehin import console
 from fakehin.text.bags import TermSpace, Words, grams, stems
 from fakehin.text.copies import near_copies
 from fakehin.text.inverted_index import NO_ITEM, InvertedIndex
+from fakehin.text.posts import LINK, wording
 from fakehin.text.similarity import BY_MEANING, BY_WORDS, Meaning, closeness, sample
+from fakehin.text.tokens import TOKENIZER
 
 OPENING_CHARACTERS = 1000
 
 _ALIKE, _LOOSELY_ALIKE, _APART, _FEWEST_APART = 0.49, 0.25, 0.18, 5
 _USUAL_CROWDING = 0.3
-_PAIRS = 100_000_000
+_POINTING_WORDS = 4
+"""A tip with a link and no more words, such as "Is this true?", tells the story that the link does."""
+_PAIRS = 30_000_000
 """About so many pairs are compared, unless that would make blocks smaller than the smallest."""
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 128, 2048
 _NEIGHBOURS, _TREES, _PAST_CLAIMS = 10, 3, 500
@@ -34,6 +38,16 @@ def stories(texts: pl.Series, meaning: Meaning | None = None, archive: pl.Series
 
     `archive` holds past claims. They show which words are common, and how alike unrelated claims may be.
     """
+    plain, link = wording(texts), texts.str.extract(LINK, 0)
+    words = plain.set(link.is_null(), None).str.count_matches(TOKENIZER.words)
+    points = (words <= _POINTING_WORDS).fill_null(False).to_numpy()
+    story = np.empty(len(texts), np.int64)
+    story[points] = (~points).sum() + link.filter(points).rank("dense").to_numpy()
+    story[~points] = _by_wording(plain.filter(~points), meaning, archive)
+    return story
+
+
+def _by_wording(texts: pl.Series, meaning: Meaning | None, archive: pl.Series | None) -> np.ndarray:
     wordings = pl.DataFrame({"text": texts, "size": texts.str.len_bytes(), "copies": near_copies(texts)})
     barest = pl.col("text").filter(pl.col("size") == pl.min("size")).min()
     distinct = wordings.group_by("copies").agg(barest).sort("text", "copies")
@@ -78,8 +92,8 @@ class _Claims:
             usual = self._meaning.usual(vectors)
             parts.append(closeness(vectors[: len(rows)] @ vectors.T, (usual[: len(rows), None] + usual) / 2))
         shares = (BY_MEANING if self._meaning else BY_WORDS).likenesses[: len(parts)]
-        mixed = np.average(parts, axis=0, weights=np.array(shares, np.float32)).clip(max=1)
-        among, with_past = np.hsplit(mixed, [len(rows)])
+        mixed = sum(share / sum(shares) * part for share, part in zip(shares, parts, strict=True))
+        among, with_past = np.hsplit(np.minimum(mixed, 1), [len(rows)])
         if not len(self._past):
             return among
         crowding = np.quantile(with_past, 0.98, axis=1, method="lower")

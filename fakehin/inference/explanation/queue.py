@@ -15,7 +15,7 @@ from fakehin.inference.explanation.flags import UNFAMILIAR, flags
 
 EXPLAINED_ROWS = 5000
 """Without a `top`, only so many get a reason and a past verdict."""
-GROUPED_ROWS = 50_000
+GROUPED_ROWS = 20_000
 """With a `top`, only so many are held and grouped into stories, so that memory is bounded."""
 
 _OF_MATCH = {
