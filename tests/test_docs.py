@@ -54,7 +54,7 @@ def run_page(page, folder, monkeypatch, cli):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
-@pytest.mark.parametrize("page", ["training.md", "lightning.md"])
+@pytest.mark.parametrize("page", ["training.md", "lightning.md", "matching.md"])
 def test_the_page_runs(page, tmp_path, monkeypatch, cli):
     run_page(ROOT / "docs" / page, tmp_path, monkeypatch, cli)
 

@@ -1,1 +1,1 @@
-"""Tokens and normal forms, which data, featurizers and inference share."""
+"""Tokens, normal forms and the similarity of claims, which data, featurizers and inference share."""
