@@ -6,6 +6,7 @@ Without --synthetic it runs on LIAR.
 """
 
 import argparse
+import gc
 import statistics
 import tempfile
 import time
@@ -44,7 +45,7 @@ def mean_gap(ticks, warm_up=WARM_UP):
 
 
 def our_epoch(data, warm_up=WARM_UP, logger=False):
-    """Seconds from one epoch's start to the next, with the bar and saving on, as in `fakehin fit`."""
+    """Seconds from one epoch's start to the next, with saving on, as in `fakehin fit`."""
     with tempfile.TemporaryDirectory() as folder, ticking() as ticks:
         arguments = {"logger": CSVLogger(folder)} if logger else {}
         outcome = Run(data.experiment, RunFolder(Path(folder)), arguments, data).train()
@@ -91,6 +92,7 @@ def main():
     parser.add_argument("--accelerator", default="cpu")
     parser.add_argument("--logger", action="store_true", help="log every metric to a CSV file too")
     asked = parser.parse_args()
+    gc.set_threshold(200_000, 20, 100)  # as the command line does, and here for both sides
     device = choose_device(asked.accelerator)
 
     def prepare(_, part):

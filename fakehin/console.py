@@ -69,6 +69,10 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
             bar.stop()
 
 
+def shows_progress() -> bool:
+    return not stderr.quiet and (stderr.is_terminal or stderr.is_jupyter)
+
+
 def _new_bar() -> Progress:
     return Progress(
         TextColumn("{task.description}", markup=False),
@@ -80,5 +84,5 @@ def _new_bar() -> Progress:
         transient=True,
         refresh_per_second=4,
         redirect_stdout=False,
-        disable=stderr.quiet or not (stderr.is_terminal or stderr.is_jupyter),
+        disable=not shows_progress(),
     )

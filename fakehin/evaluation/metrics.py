@@ -19,9 +19,8 @@ CALIBRATION_BINS = 10
 
 def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
     """`n` and the four `METRICS`, from each article's true and predicted class."""
-    pair = torch.tensor(predicted), torch.tensor(targets)
-    matrix = classification.multiclass_confusion_matrix(*pair, len(task.classes), validate_args=False).numpy()
-    scores = scores_from_counts(task, matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0))
+    counted = targets[targets == predicted], targets, predicted
+    scores = scores_from_counts(task, *(np.bincount(each, minlength=len(task.classes)) for each in counted))
     return {"n": len(targets)} | {name: round(float(value), 6) for name, value in scores.items()}
 
 

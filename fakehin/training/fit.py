@@ -12,6 +12,7 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import Checkpoint as CheckpointCallback, ProgressBar
 from lightning.pytorch.plugins import CheckpointIO, ClusterEnvironment, TorchCheckpointIO
 
+from fakehin import console
 from fakehin.config import Config
 from fakehin.data.labels import Task
 from fakehin.data.splits import Split
@@ -194,7 +195,7 @@ class Run:
         ours: list[Any] = [Saver(self.folder, best, so_far) if self.folder else StopOnSignal()]
         has_bar = given.get("enable_progress_bar") or any(isinstance(c, ProgressBar) for c in theirs)
         if not model.one_shot:
-            ours += [best] * validates + [Bar(best)] * (not has_bar)
+            ours += [best] * validates + [Bar(best)] * (console.shows_progress() and not has_bar)
         # With "warn", attention keeps its faster and irregular backward pass. A plugin may have no other way.
         built_in = all(cls.__module__.startswith("fakehin.") for cls in registry.classes_of(config))
         determinism = None if arguments["accelerator"] != "cuda" else built_in or "warn"

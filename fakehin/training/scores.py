@@ -32,6 +32,8 @@ class HeldOutScores(Metric):
 
     def compute(self) -> tuple[Tensor, Tensor]:
         """The logits and the classes, in the order of the graph's articles."""
+        if isinstance(self.rows, list) and len(self.rows) == 1:
+            return self.logits[0].cpu(), self.classes[0].cpu()
         order = dim_zero_cat(self.rows).argsort()
         return dim_zero_cat(self.logits)[order].cpu(), dim_zero_cat(self.classes)[order].cpu()
 
