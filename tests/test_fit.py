@@ -190,7 +190,7 @@ def test_test_never_scores_rows_that_the_model_learned_from(verdicts, tmp_path, 
     rows.write_csv(tmp_path / "copy.csv", separator=";")
     assert json.loads(cli(*test, "--data", tmp_path / "copy.csv").out)["confusion"] == fitted["confusion"]
 
-    news = rows.head(7).with_columns(text=pl.col("text") + " Again.")
+    news = rows.head(7).with_columns(text=pl.col("text").str.replace("percent", "points"))
     pl.concat([news, rows]).write_csv(verdicts)
     changed = cli(*test)
     assert (changed.status, "has changed" in changed.err) == (2, True)
