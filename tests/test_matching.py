@@ -141,7 +141,7 @@ def test_rewordings_are_found_in_any_script_and_other_claims_are_not():
 @pytest.mark.parametrize("size", [1, 5, 300])
 @pytest.mark.parametrize("featurizer", [None, Concepts])
 def test_no_match_is_an_answer_in_an_archive_of_any_size(size, featurizer):
-    others = [{"text": text} for text in FILLER[:size]]
+    others = FILLER[:size]
     assert fakehin.match(TIPS + UNRELATED, others, featurizer=featurizer)["p_same"].max() < 0.3
     assert fakehin.match([f"BREAKING: {FILLER[0]} 😱"], others, featurizer=featurizer)["p_same"][0] == 1
 
@@ -153,6 +153,12 @@ def test_a_claim_that_was_checked_many_times_matches_and_its_newest_check_comes_
         tip = ["measles is cured in children by drinking bleach"]
         [best] = fakehin.match(tip, archive, top=1, featurizer=featurizer, **COLUMNS).to_dicts()
         assert (best["match_id"], best["p_same"] > 0.8) == ("c18", True)
+
+
+def test_a_copy_in_the_archive_does_not_hide_a_rewording():
+    reworded = "A foreign casino was sold the lighthouse of the harbour by our mayor."
+    found = fakehin.match([CHECKED[2]], [*ARCHIVE["claim"], reworded], top=3)
+    assert (found["p_same"] > 0.5).to_list() == [True, True, False]
 
 
 def test_an_encoder_finds_what_shares_no_word():

@@ -16,6 +16,7 @@ from fakehin.data.base import Dataset
 from fakehin.data.loading import load_data
 from fakehin.data.new_table import Articles, read_articles
 from fakehin.data.records import Records
+from fakehin.data.tables.in_memory import frame_of
 from fakehin.errors import UserError
 from fakehin.inference.cases import KEPT, NODE, cases_of, unused_name
 from fakehin.plugins import registry
@@ -57,6 +58,8 @@ class Matcher:
 
         `featurizer` names an encoder, such as "transformer", and `keep_column` what else a match shows.
         """
+        if isinstance(data, list | tuple | pl.Series):
+            data = frame_of(list(data))  # texts or rows, where `benchmark` would read several datasets
         config = Config.layered(read_settings(settings.pop("config", None), data=data, **settings))
         loaded = load_data(config.data, to_learn=False)
         cases = cases_of(loaded.records, loaded.records.links, config.keep_columns)
