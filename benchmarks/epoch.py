@@ -27,7 +27,7 @@ from fakehin.training.experiment import Experiment
 from fakehin.training.fit import Run
 from fakehin.training.folder import RunFolder
 
-ROUNDS, EPOCHS, WARM_UP = 5, 60, 5
+ROUNDS, EPOCHS, WARM_UP = 9, 60, 5
 
 
 @contextmanager

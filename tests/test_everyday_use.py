@@ -130,17 +130,17 @@ def test_a_terminal_gets_the_queue_as_text(run, cli, monkeypatch):
     assert "The first 20 of 25" in shown
 
 
-def test_a_reason_blames_no_stranger_and_no_grammar_and_agrees_with_the_effects():
+def test_a_reason_blames_no_stranger_and_agrees_with_the_effects():
     stranger = NodeTypeEffect("creator", 0.2, None, 1, [Neighbour("Ann Lee", 0.2, None, None)])
-    words = [Word("of", 0.3), Word("t", 0.2), Word("secret", 0.1)]
+    words = [Word("secret", 0.15)]
 
     def given(of_text):
         return reason(
-            [stranger, NodeTypeEffect("article", of_text, None, 0, [])], words, ["unknown creator"], 0.7, True
+            [stranger, NodeTypeEffect("article", of_text, None, 0, [])], words, ["unknown creator"], 0.7
         )
 
     assert given(0.1) == "Raised by an unknown creator and the wording ('secret')."
-    assert given(-0.1) == "Raised by an unknown creator and the word 'secret'."
+    assert given(-0.1) == "Raised by an unknown creator and the word 'secret', but lowered by the wording."
 
 
 def test_synthetic_rows_never_replace_a_file(run, cli):

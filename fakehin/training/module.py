@@ -175,6 +175,12 @@ class NewsClassifier(LightningModule):
         if self.trainer.world_size > 1:
             self._unused.drop_gradients(self.trainer.strategy)
 
+    def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: torch.optim.Optimizer) -> None:
+        # As `optimizer.zero_grad()`, less its compiler and profiler hooks, which a short epoch notices.
+        for group in optimizer.param_groups:
+            for parameter in group["params"]:
+                parameter.grad = None
+
     def on_train_epoch_end(self) -> None:
         if self.model.one_shot:
             self.trainer.should_stop = True
