@@ -17,6 +17,7 @@ from fakehin.plugins.base import State
 
 FORMAT = "fakehin"
 FORMAT_VERSION = 2
+FOLDER = 0x10  # among the attributes of a zip entry
 
 
 def pack(state: State) -> dict[str, Any]:
@@ -74,6 +75,10 @@ def read(path: Path) -> dict[str, Any]:
             with zipfile.ZipFile(file) as archive:
                 if archive.testzip():  # torch does not verify checksums
                     raise zipfile.BadZipFile
+                if not any(name.endswith("data.pkl") for name in archive.namelist()):
+                    raise UserError(foreign)
+                if any(entry.external_attr & FOLDER for entry in archive.infolist()):
+                    raise zipfile.BadZipFile  # torch would leave that tensor unset, and say nothing
             file.seek(0)
             contents = torch.load(file, map_location="cpu", weights_only=True)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -85,15 +90,13 @@ def read(path: Path) -> dict[str, Any]:
         zlib.error,
         EOFError,
         OSError,
-        NotImplementedError,
         ValueError,
         OverflowError,
+        RuntimeError,
     ):
         raise damaged(path) from None
     except pickle.UnpicklingError:
         raise UserError(f"{foreign} This one carries pickled code, which was not run.") from None
-    except RuntimeError:
-        raise UserError(foreign) from None
     if not isinstance(contents, dict) or contents.get("format") != FORMAT:
         raise UserError(foreign)
     if contents.get("format_version") not in range(1, FORMAT_VERSION + 1):
