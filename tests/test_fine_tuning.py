@@ -93,7 +93,12 @@ def test_the_model_fine_tunes_whichever_encoder_is_named(featurizer):
 
 @pytest.mark.parametrize("path", sorted(YETI.iterdir()), ids=lambda path: path.stem)
 def test_the_papers_configs_run(path, albert, tmp_path):
-    small = {"featurizer.encoder": albert, "train.max_epochs": 1, "train.batch_size": 64}
+    small = {
+        "featurizer.encoder": albert,
+        "featurizer.layers": 4,
+        "train.max_epochs": 1,
+        "train.batch_size": 64,
+    }
     run = fakehin.fit(DEMO | {"articles": 60}, config=path, out=tmp_path, **small)
     members = [member.config for member in run.predictor.members]
     rows = {(member.model.head, member.featurizer[0].stop_words) for member in members}
