@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# In the order of their names, or else the files of few and slow tests come last, and one core waits.
+IN_PARALLEL := -q --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test lint gpu-test floors
 
@@ -12,7 +14,7 @@ demo: $(VENV)/.core
 	$(BIN)/fakehin predict --ckpt $$run/best.ckpt examples/new_claims.csv --rank
 
 test: lint
-	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=2 $(BIN)/pytest -q --numprocesses auto --dist loadfile
+	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=2 $(BIN)/pytest $(IN_PARALLEL)
 
 gpu-test: $(VENV)/.dev
 	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 8 tests/test_gpu.py
@@ -23,7 +25,7 @@ floors:
 	$(MAKE) VENV=.venv-floors .venv-floors/.dev
 	sed '/^dev = /,$$d' pyproject.toml | grep -oE '"[a-z0-9-]+>=[0-9.]+' | grep -v '"torch>' | sed 's/"//; s/>=/==/' \
 		| xargs .venv-floors/bin/python -m pip install --quiet --constraint constraints.txt
-	OMP_NUM_THREADS=1 .venv-floors/bin/pytest -q --numprocesses auto --dist loadfile
+	OMP_NUM_THREADS=1 .venv-floors/bin/pytest $(IN_PARALLEL)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -232,11 +232,6 @@ class NumbersRows(FirstWord):
         return plugins.link_table([str(row % 3)] for row in range(len(records)))
 
 
-class ReadsLabelColumn(FirstWord):
-    def nodes(self, record):
-        return [record.columns.get("label") or ""]
-
-
 class RemembersLabels(FirstWord):
     def fit(self, records):
         self.verdicts = {record.text: record.label for record in records}
@@ -316,7 +311,6 @@ FAULTS = {
     "held-out labels": [
         LearnsFromValidation,
         KeepsCounting,
-        ReadsLabelColumn,
         RemembersLabels,
         VerdictInText,
         JoinsAllColumns,

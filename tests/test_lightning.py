@@ -100,7 +100,7 @@ def test_the_logged_scores_are_scikit_learns(task, average):
 
 def test_fit_takes_the_steps_of_a_stock_trainer(data):
     ours = trained(data, NewsClassifier("hgat", batch_size=64), max_epochs=4)
-    run = fakehin.fit(DEMO, "hgat", train={"batch_size": 32, "max_epochs": 4, "accelerator": "cpu"})
+    run = fakehin.fit(DEMO, "hgat", train={"batch_size": 64, "max_epochs": 4, "accelerator": "cpu"})
     theirs = NewsClassifier.load_from_checkpoint(run.folder / "last.ckpt")
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=0, rtol=0)
     for model, path in (

@@ -118,7 +118,7 @@ def test_a_plugin_keeps_a_tokenizer_of_its_own(monkeypatch):
             self.tokenizer = str.split
 
     monkeypatch.setattr(registry, "_local", {})
-    pipeline = Pipeline(Config.parse({"featurizer": registry.register(Spaced)}))
+    pipeline = Pipeline(Config.parse({"featurizer": registry.add(Spaced)}))
     assert pipeline.featurizers["article"][0].tokenizer is str.split
 
 
@@ -144,7 +144,8 @@ def test_a_queue_without_spaces_has_reasons_and_nearest_verdicts(language, tmp_p
     predictor = fakehin.fit(SCRIPTS / f"{language}.csv", out=tmp_path).predictor
     queue = predictor.predict(SCRIPTS / f"{language}-new.csv", rank=True)
     assert queue["predicted"].equals(queue["label"])
-    assert queue["nearest_similarity"].fill_null(0).min() > 0.5
+    assert queue["nearest_verdict"].count() > 10  # most of these claims are new, and so have none
+    assert predictor.match(SCRIPTS / f"{language}-new.csv", top=1)["match_text"].count() == len(queue)
     assert queue.filter(label="fake")["reason"].str.contains(f"^Raised[^,]*{SECRETLY[language]}").mean() > 0.9
 
 
