@@ -5,7 +5,7 @@
 
 `snopes` is CheckThat!'s archive and its training tweets. A number is so many synthetic claims, and the tips
 are a thousand of them with every fourth word left out. Each stage runs in a process of its own. `--cpu`
-counts CPU seconds, for a busy machine.
+counts CPU seconds, for a busy machine, in every stage but `fit`.
 """
 
 import resource
