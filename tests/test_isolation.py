@@ -21,6 +21,14 @@ from fakehin.models import HGAT
 SETTINGS = {"data": {"name": "demo", "articles": 120}, "model": "hgat", "max_epochs": 3, "accelerator": "cpu"}
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_is_heard():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def process():
     return {
         "environment": {key: value for key, value in os.environ.items() if key != "PYTEST_CURRENT_TEST"},

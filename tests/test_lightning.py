@@ -87,7 +87,8 @@ def test_the_logged_scores_are_scikit_learns(task, average):
     data = NewsDataModule(DEMO, task=task)
     model = trained(data, NewsClassifier("hgat", batch_size=7))
     (scores,) = trainer().test(model, data, verbose=False)
-    pair = data.graph("test").targets.classes, torch.cat(trainer().predict(model, data)).argmax(1)
+    classes = data.graph("test").targets.classes
+    pair = classes.numpy(), torch.cat(trainer().predict(model, data)).argmax(1).numpy()
     options = {"average": average, "zero_division": 0} | ({"pos_label": 0} if task == "binary" else {})
     expected = [
         accuracy_score(*pair),
@@ -95,7 +96,7 @@ def test_the_logged_scores_are_scikit_learns(task, average):
     ]
     assert [scores[f"test_{key}"] for key in KEYS[1:]] == pytest.approx(expected, abs=1e-5)
     logits = model.eval()(data.graph("test").graph.batch())
-    assert scores["test_loss"] == pytest.approx(torch.nn.functional.cross_entropy(logits, pair[0]).item())
+    assert scores["test_loss"] == pytest.approx(torch.nn.functional.cross_entropy(logits, classes).item())
 
 
 def test_fit_takes_the_steps_of_a_stock_trainer(data):

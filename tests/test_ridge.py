@@ -12,7 +12,9 @@ from fakehin.models.hgat_plus.ridge import Block, Ridge
 
 
 def matrices(rng, rows):
-    sparse = scipy.sparse.random_array((rows, 40), density=0.1, rng=rng, dtype=np.float32, format="csr")
+    sparse = scipy.sparse.random_array(
+        (rows, 40), density=0.1, random_state=rng, dtype=np.float32, format="csr"
+    )
     return [sparse, (3 + rng.normal(size=(rows, 8))).astype(np.float32)]
 
 

@@ -87,5 +87,5 @@ def _type(schema: dict[str, Any]) -> str:
     if "enum" in schema or "const" in schema:
         return " | ".join(map(str, schema.get("enum") or [schema["const"]]))
     name = schema.get("format") or schema.get("type") or ("object" if "$ref" in schema else "any")
-    bounds = ", ".join(f"{sign} {schema[key]}" for key, sign in _BOUNDS.items() if key in schema)
+    bounds = ", ".join(f"{sign} {schema[key]:.12g}" for key, sign in _BOUNDS.items() if key in schema)
     return f"{_AS_IN_YAML.get(name, name)} {bounds}".strip()
