@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # In the order of their names, or else the files of few and slow tests come last, and one core waits.
 IN_PARALLEL := -q --numprocesses auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint gpu-test floors
+.PHONY: demo test pytest lint gpu-test floors
 
 demo: $(VENV)/.core
 	@mkdir -p runs; run=$$(mktemp -d runs/demo-XXXXXX) && set -x && \
@@ -13,7 +13,12 @@ demo: $(VENV)/.core
 	$(BIN)/fakehin test --ckpt $$run/best.ckpt --by subject && \
 	$(BIN)/fakehin predict --ckpt $$run/best.ckpt examples/new_claims.csv --rank
 
-test: lint
+test: $(VENV)/.dev
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+# Many tests start a process, and each would compile the package again.
+pytest: $(VENV)/.dev
+	$(BIN)/python -m compileall -q fakehin
 	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=2 $(BIN)/pytest $(IN_PARALLEL)
 
 gpu-test: $(VENV)/.dev
