@@ -10,6 +10,7 @@ from fakehin.lazy import exports
 if TYPE_CHECKING:
     from fakehin.config.options import Options as Options, Tune as Tune
     from fakehin.console import warn as warn
+    from fakehin.data.attributes import attribute_table as attribute_table
     from fakehin.data.base import Dataset as Dataset
     from fakehin.data.labels import (
         FAKE_OR_REAL as FAKE_OR_REAL,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     )
     from fakehin.data.records import (
         ARTICLE as ARTICLE,
+        Link as Link,
         Node as Node,
         Record as Record,
         Records as Records,
