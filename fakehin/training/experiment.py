@@ -40,7 +40,8 @@ class Experiment:
     _provenance: dict[bool, Provenance] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def plan(cls, config: Config, data: Data) -> "Experiment":
+    def plan(cls, config: Config, data: Data, rows: Split | None = None) -> "Experiment":
+        """`rows` take the place of the split that the config asks for."""
         task = Task.choose(config.task, data.dataset.labels)
         task.labels.codes(data.records.articles["label"].drop_nulls())  # refuses undeclared labels
         if config.threshold and task.name != "binary":
@@ -49,7 +50,7 @@ class Experiment:
         config = resolve(config, data).model_copy(
             update={"data": data.choice, "task": task.name, "split": split}
         )
-        experiment = cls(config, data, task, make_split(data.records, split))
+        experiment = cls(config, data, task, rows or make_split(data.records, split))
         if np.count_nonzero(experiment.class_counts) < 2:
             raise UserError("The training rows are all of one class, so there is nothing to learn.")
         return experiment

@@ -123,10 +123,7 @@ class Run:
             self._metrics = self._score(outcome)
             self._log_test_scores(self._metrics)
         if experiment.config.refit:
-            self._earlier, self._finished = self._finished, []
-            for job, chosen in zip(experiment.jobs(), outcome.members, strict=True):
-                refitted = self.train_one(experiment.refit_job(job, chosen)).trained
-                self._keep(replace(refitted, temperature=chosen.temperature))
+            self.refit(outcome.members)
         checkpoint = experiment.checkpoint(self._finished, bool(self._earlier), self._metrics)
         checkpoint = replace(checkpoint, task=outcome.task)
         if self.folder and cluster.is_global_zero():
@@ -136,6 +133,15 @@ class Run:
         if self.trainer:  # the other ranks learn where it is, once it is there
             self.folder = self.trainer.strategy.broadcast(self.folder)
         return checkpoint
+
+    def refit(self, members: list[TrainedModel]) -> list[TrainedModel]:
+        """Train each member anew on all parts of the split, with what its validation rows chose."""
+        self._earlier, self._finished, refitted = self._finished, [], []
+        for job, chosen in zip(self.experiment.jobs(), members, strict=True):
+            trained = self.train_one(self.experiment.refit_job(job, chosen)).trained
+            refitted.append(replace(trained, temperature=chosen.temperature))
+            self._keep(refitted[-1])
+        return refitted
 
     def train_one(self, job: Job) -> NewsClassifier:
         if self.data.split is not job.split:
