@@ -10,7 +10,9 @@ import pytest
 from fakehin.config import SplitConfig
 from fakehin.data.datasets.fakedes import FakeDeS
 from fakehin.data.datasets.fakenewsnet import BuzzFeed, PolitiFact
+from fakehin.data.datasets.fang import Fang
 from fakehin.data.datasets.liar import Liar
+from fakehin.data.datasets.twitter import Twitter15, Twitter16
 from fakehin.data.records import Node, Records
 from fakehin.data.splits import make_split
 from fakehin.errors import UserError
@@ -224,6 +226,9 @@ def sizes(records):
         (BuzzFeed, (146, 18, 18), {"publisher": (28, 174), "user": (15_257, 22_779)}),
         (PolitiFact, (192, 24, 24), {"publisher": (90, 209), "user": (23_865, 32_791)}),
         (FakeDeS, (676, 295, 572), {"topic": (12, 1543)}),
+        (Twitter15, (1004, 149, 337), {"publisher": (708, 1490), "user": (2968, 27_329)}),
+        (Twitter16, (548, 83, 187), {"publisher": (425, 818), "user": (2731, 17_916)}),
+        (Fang, (518, 259, 259), {"source": (442, 1054), "user": (54_461, 75_809)}),
     ],
 )
 def test_real_sizes(real_data, dataset, parts, nodes):
@@ -232,8 +237,9 @@ def test_real_sizes(real_data, dataset, parts, nodes):
     assert len(records) == dataset.about.articles == records.articles["id"].n_unique()
 
 
-@pytest.mark.parametrize("download", [BuzzFeed.download, PolitiFact.download, FakeDeS.download])
-def test_real_files_have_the_pinned_checksums(real_data, download):
+@pytest.mark.parametrize("dataset", [BuzzFeed, PolitiFact, FakeDeS, Twitter15, Twitter16, Fang])
+def test_real_files_have_the_pinned_checksums(real_data, dataset):
+    download = dataset.download
     contents = ((download.locate() / name).read_bytes() for name in download.files + download.more)
     assert hashlib.sha256(b"".join(contents)).hexdigest() == download.sha256
 

@@ -110,6 +110,12 @@ def test_absent_files_are_downloaded_once(source, server, cache):
     assert len(server.requests) == len(set(server.requests))
 
 
+def test_some_files_may_lie_under_another_address(loose, server, cache):
+    server.files["other/b.txt"] = server.files.pop("b.txt")
+    replace(loose, elsewhere={"b.txt": f"{server.url}/other"}).locate()
+    assert held(cache) == {f"toy/{name}": content for name, content in CONTENTS.items()}
+
+
 def test_the_bar_runs_up_to_the_size_of_the_archive(archive, server, monkeypatch):
     updates = []
     monkeypatch.setattr(

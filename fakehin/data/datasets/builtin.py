@@ -1,5 +1,6 @@
 """What the built-in datasets share."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -39,6 +40,24 @@ def assemble(
             linked = linked.explode("name")
         links[node_type] = linked.cast(LINK_COLUMNS).filter(pl.col("name").str.strip_chars() != "")
     return Records(articles.with_columns(pl.col("text").fill_null("")), links, table.select(columns))
+
+
+def digest_of_id(source_id: str) -> str:
+    """What stands for an id that would give the label away."""
+    return hashlib.sha256(source_id.encode()).hexdigest()[:12]
+
+
+def anonymous(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with digests for ids, in their order, which says nothing. `source_id` has the old ids."""
+    ids = pl.Series(map(digest_of_id, table["id"]), dtype=pl.String)
+    return table.with_columns(source_id="id", id=ids).sort("id")
+
+
+def links_by_id(links: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    """A link table with the `row` among `ids` in place of each article's `id`."""
+    rows = ids.to_frame("id").with_row_index("row")
+    linked = rows.join(links, on="id", maintain_order="left_right").with_columns(profile=pl.lit(""))
+    return linked.cast(LINK_COLUMNS).select(*LINK_COLUMNS, pl.exclude("id", *LINK_COLUMNS))
 
 
 def with_headline(headline: pl.Expr, body: pl.Expr) -> pl.Expr:

@@ -4,8 +4,9 @@ import hashlib
 import os
 import shutil
 import zipfile
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fakehin.console import note, progress
@@ -23,6 +24,7 @@ class Download:
     sha256: of the archive, or of the contents of `files` and then `more`, end to end.
     files: what the folder must hold.
     more: what is downloaded besides, and which a user's own copy need not have.
+    elsewhere: for each file that does not lie under `url`, the address under which it does.
     """
 
     folder: str
@@ -30,13 +32,14 @@ class Download:
     sha256: str
     files: tuple[str, ...]
     more: tuple[str, ...] = ()
+    elsewhere: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def find(self) -> Path | None:
         """The folder under $FAKEHIN_DATA, else in the cache, if there is one. Its files are not checked."""
         folder = next((place for place in self._places() if any(place.glob("*"))), None)
         if folder and (missing := [name for name in self.files if not (folder / name).is_file()]):
             raise UserError(
-                f"{folder} lacks {listing(missing)}. Put them there from {self.url}, "
+                f"{folder} lacks {listing(missing)}. Put them there from {self._urls}, "
                 f"or remove the folder to have it downloaded."
             )
         return folder
@@ -48,6 +51,10 @@ class Download:
     @property
     def _is_archive(self) -> bool:
         return self.url.endswith(".zip")
+
+    @property
+    def _urls(self) -> str:
+        return " and ".join(dict.fromkeys([self.url, *self.elsewhere.values()]))
 
     def _places(self) -> list[Path]:
         own = os.environ.get("FAKEHIN_DATA")
@@ -75,17 +82,20 @@ class Download:
 
     def _fill(self, scratch: Path) -> None:
         """Files that an earlier attempt finished are kept, since the checksum covers them too."""
-        note(f"Downloading {self.url}")
+        note(f"Downloading {self._urls}")
         if self._is_archive:
             addresses = {scratch / "archive.zip": self.url}
         else:
-            addresses = {scratch / name: f"{self.url}/{name}" for name in self.files + self.more}
+            addresses = {
+                scratch / name: f"{self.elsewhere.get(name, self.url)}/{name}"
+                for name in self.files + self.more
+            }
         self._fetch(addresses)
         digest = hashlib.sha256(b"".join(path.read_bytes() for path in addresses)).hexdigest()
         if digest != self.sha256:
             shutil.rmtree(scratch)
             raise UserError(
-                f"What {self.url} sent has the SHA-256 checksum {digest}, not {self.sha256}, "
+                f"What {self._urls} sent has the SHA-256 checksum {digest}, not {self.sha256}, "
                 f"and was thrown away. Try again.\n{self._by_hand()}"
             )
         if self._is_archive:
@@ -115,12 +125,12 @@ class Download:
             kept = sum(path.is_file() for path in addresses)
             advice = f" {kept} of {len(addresses)} files are kept: try again for the rest." if kept else ""
             raise UserError(
-                f"Cannot download {self.url}: {_root_cause(error)}.{advice}\n{self._by_hand()}"
+                f"Cannot download {self._urls}: {_root_cause(error)}.{advice}\n{self._by_hand()}"
             ) from None
 
     def _by_hand(self) -> str:
         subfolders = dict.fromkeys(f"{Path(name).parent}/" for name in self.more)
-        source = f"unpack {self.url}" if self._is_archive else f"fetch the files under {self.url}"
+        source = f"unpack {self.url}" if self._is_archive else f"fetch the files under {self._urls}"
         return (
             f"To do it by hand, {source} and put {listing([*self.files, *subfolders])} in {self._places()[0]}"
         )

@@ -1,6 +1,5 @@
 """FakeNewsNet (Shu, Wang and Liu): news articles, their publishers and the Twitter users who shared them."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -10,7 +9,14 @@ from typing import Any, ClassVar
 import polars as pl
 
 from fakehin.data.base import Dataset
-from fakehin.data.datasets.builtin import About, RewritingLayout, assemble, rewritten, with_headline
+from fakehin.data.datasets.builtin import (
+    About,
+    RewritingLayout,
+    assemble,
+    digest_of_id,
+    rewritten,
+    with_headline,
+)
 from fakehin.data.datasets.download import Download
 from fakehin.data.records import Records
 from fakehin.data.tables.cells import usual_separators
@@ -136,7 +142,7 @@ def _page(path: Path, labelled: bool) -> dict[str, Any]:
     news_id = path.name.removesuffix(_PAGE_SUFFIX)
     side = re.search("_(Fake|Real)_", news_id)
     label = side[1].lower() if side and labelled else None
-    return {"id": hashlib.sha256(news_id.encode()).hexdigest()[:12], "label": label, **fields}
+    return {"id": digest_of_id(news_id), "label": label, **fields}
 
 
 def _sharers(path: Path, articles: int, users: list[str]) -> list[set[str]]:
