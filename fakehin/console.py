@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -11,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
 _CONTROL_CODES = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
 _bars: list[Progress] = []
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 def printable(text: object) -> str:
@@ -19,11 +21,25 @@ def printable(text: object) -> str:
 
 
 def note(message: str, style: str | None = None) -> None:
-    stderr.print(printable(message), style=style, soft_wrap=not stderr.is_terminal)
+    if (messages := _collected.get()) is not None:
+        messages.append(printable(message))
+    else:
+        stderr.print(printable(message), style=style, soft_wrap=not stderr.is_terminal)
 
 
 def warn(message: str) -> None:
     note(f"Warning: {message}", style="yellow")
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """`silenced` for this thread alone, with its messages kept in a list."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 @contextmanager
@@ -54,6 +70,9 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
 
     Bars opened inside another are drawn beneath it.
     """
+    if _collected.get() is not None:
+        yield lambda **changes: None
+        return
     outermost = not _bars
     bar = _new_bar() if outermost else _bars[0]
     task = bar.add_task(printable(description), total=total, status="")

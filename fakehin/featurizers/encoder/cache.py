@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,17 @@ from fakehin.files import cache_dir
 VERSION = 1
 """Raise it when the same settings come to give other vectors."""
 SECONDS_BETWEEN_WRITES = 2.0
+_read_only = ContextVar("read_only", default=False)
+
+
+@contextmanager
+def read_only() -> Iterator[None]:
+    """Store nothing that this thread embeds. A vector gives away much of its text."""
+    token = _read_only.set(True)
+    try:
+        yield
+    finally:
+        _read_only.reset(token)
 
 
 class VectorCache:
@@ -39,6 +51,8 @@ class VectorCache:
         return found
 
     def put(self, vectors: Mapping[str, np.ndarray]) -> None:
+        if _read_only.get():
+            return
         self._waiting += [(_digest(text), vector.astype("<f4").tobytes()) for text, vector in vectors.items()]
         if time.monotonic() >= self._due:
             self.flush()
