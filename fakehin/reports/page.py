@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import jinja2
-
 from fakehin.config import Choice
 from fakehin.data.loading import data_name
 from fakehin.data.records import ARTICLE
@@ -12,9 +10,10 @@ from fakehin.files import write_text
 from fakehin.inference.explanation.evidence import Explanation, Neighbour
 from fakehin.inference.explanation.words import marked
 from fakehin.inference.predictor import Predictor
-from fakehin.metric_names import NAMES, references
+from fakehin.metric_names import references
 from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
+from fakehin.reports.rendering import environment
 
 MARKED_WORDS, DRAWN_NEIGHBOURS = 6, 5
 
@@ -24,24 +23,9 @@ def write_report(predictor: Predictor, data: Choice | None, out: Path) -> None:
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise UserError(f"The report is a web page, and {out} is no name for one. Use --out report.html.")
     checkpoint, members = predictor.checkpoint, predictor.members
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("fakehin.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        extensions=["jinja2.ext.do"],
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {
-        "commas": "{:,}".format,
-        "across": "{:.1%}".format,
-        "percent": "{:.0%}".format,
-        "figure": "{:.3f}".format,
-        "marked": _marked,
-        "drawn": _drawn,
-        "references": references,
-    }
-    pages.globals |= {"ARTICLE": ARTICLE, "NAMES": NAMES, "RISKIEST": RISKIEST, "FEW_ARTICLES": FEW_ARTICLES}
+    pages = environment()
+    pages.filters |= {"marked": _marked, "drawn": _drawn, "references": references}
+    pages.globals |= {"ARTICLE": ARTICLE, "RISKIEST": RISKIEST, "FEW_ARTICLES": FEW_ARTICLES}
     counts = checkpoint.provenance.class_counts
     page = pages.get_template("page.html").render(
         vars(find(predictor, data)),
