@@ -82,8 +82,9 @@ def _print_nodes(claim: "Explanation") -> None:
     for kind in claim.node_types:
         name = kind.type if kind.count else "the text"
         rows.append([Text(cell(name).plain, "bold"), "", _effect(kind.effect), _share(kind.attention)])
+        unknown = any(flag.startswith(f"unknown {kind.type}") for flag in claim.flags)
         for node in kind.neighbours[:NEIGHBOURS_SHOWN]:
-            record = node.record or ("none" if f"unknown {kind.type}" in claim.flags else "")
+            record = node.record or ("none" if unknown else "")
             rows.append([f"  {node.name}", str(record), _effect(node.effect), _share(node.attention)])
         if kind.count > NEIGHBOURS_SHOWN:
             rows.append([f"  and {kind.count - NEIGHBOURS_SHOWN:,} more", "", "", ""])

@@ -49,6 +49,7 @@ def predict(
     """Score new articles, as CSV on standard output or in --out. A terminal shows a queue as text."""
     from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.predictions import check_destination, write_predictions
+    from fakehin.reports.queue import queue_with_claims, write_queue
 
     if out:
         check_destination(out, files_read(source, checkpoint_file(ckpt)))
@@ -58,16 +59,30 @@ def predict(
     if out:
         check_destination(out, files_read(predictor.checkpoint.config))
     rank = rank or stories or top is not None
+    claim = next(articles) if text is not None and not rank else None
     if rank and not out and sys.stdout.isatty():
         from fakehin.cli.queue import print_queue
 
         print_queue(predictor, articles, top, stories)
         return
-    write_predictions(predictor.stream(articles, rank=rank, top=top, stories=stories), out)
+    if rank and out and out.suffix.lower() == ".xlsx":
+        write_queue(queue_with_claims(predictor, articles, top, stories), out)
+    else:
+        write_predictions(predictor.stream(claim or articles, rank=rank, top=top, stories=stories), out)
     if out:
         console.note(f"Wrote {out}")
-    if text is not None and not rank and predictor.is_unfamiliar(text):
-        console.warn("This text is like no past claim, so the model cannot judge its wording.")
+    if claim is not None:
+        _warn_of_flags(predictor, claim)
+
+
+def _warn_of_flags(predictor: "Predictor", claim: "Records") -> None:
+    from fakehin.inference.explanation.flags import UNFAMILIAR
+
+    for flag, wording in predictor.explainer.flags(claim).row(0, named=True).items():
+        if wording and flag == UNFAMILIAR:
+            console.warn("This text is like no past claim, so the model cannot judge its wording.")
+        elif wording and flag.startswith("unknown"):
+            console.warn(f"This claim has an {wording}, so its score rests on the rest.")
 
 
 def open_claims(

@@ -1,7 +1,6 @@
 """How the queue looks in a terminal, where rows of CSV are too wide to read."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from rich.padding import Padding
@@ -11,6 +10,7 @@ from fakehin.cli.output import cell, shortened, stdout
 from fakehin.data.records import Records
 from fakehin.inference.predictor import Predictor
 from fakehin.reports.cautions import NO_VERDICT
+from fakehin.reports.queue import CLAIM, queue_with_claims
 
 CLAIMS_SHOWN = 20
 
@@ -21,11 +21,11 @@ def print_queue(
     """The first `top` claims, or a screenful or two."""
     sizes = []
 
-    def with_text(records: Records) -> Records:
+    def counted(records: Records) -> Records:
         sizes.append(len(records))
-        return replace(records, columns=records.columns.with_columns(records.articles["text"]))
+        return records
 
-    queue = predictor.predict(map(with_text, parts), top=top or CLAIMS_SHOWN, stories=stories)
+    queue = queue_with_claims(predictor, map(counted, parts), top or CLAIMS_SHOWN, stories)
     for claim in queue.iter_rows(named=True):
         _print_claim(claim)
     if top is None and (shown := int(queue["story_size"].sum()) if stories else len(queue)) < sum(sizes):
@@ -39,7 +39,7 @@ def _print_claim(claim: dict[str, Any]) -> None:
     heading = cell(f"{claim['rank']}. {claim['predicted']}, p_fake {claim['p_fake']:.2f}").plain
     stdout.print(Text.assemble((heading, "bold"), (cell(f"  id {claim['id']}{story}").plain, "dim")))
     lines = [
-        (claim["text"] and shortened(claim["text"]), ""),
+        (shortened(claim[CLAIM]), ""),
         (claim["reason"], "cyan"),
         (claim["flags"] and f"Flags: {claim['flags']}", "yellow"),
     ]

@@ -1,5 +1,6 @@
 """The figures of a report: all that the page shows, with nothing of how it looks."""
 
+import datetime
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from fakehin.inference.explanation.flags import flags
 from fakehin.inference.predictor import Predictor
 
 Rows = list[dict[str, Any]]
+Span = tuple[datetime.date, datetime.date]
 
 QUEUE_STEPS, MISTAKES, WEIGHED_ARTICLES = 40, 6, 200
 RISKIEST, SOUNDEST = 10, 4
@@ -40,6 +42,8 @@ class Findings:
 
     scores: dict[str, Any] | None
     risks: dict[str, Rows]
+    training_dates: Span | None
+    held_out_dates: Span | None = None
     queue: Rows = field(default_factory=list)
     reliability: Rows = field(default_factory=list)
     acquaintance: Rows = field(default_factory=list)
@@ -50,7 +54,8 @@ class Findings:
 def find(predictor: Predictor, data: Choice | None) -> Findings:
     checkpoint = predictor.checkpoint
     recorded = checkpoint.metrics and with_baselines(checkpoint.metrics)
-    findings = Findings(recorded, _risks(predictor) if predictor.task.fake_classes else {})
+    risks = _risks(predictor) if predictor.task.fake_classes else {}
+    findings = Findings(recorded, risks, _span(checkpoint.provenance.archive.cases))
     held_out = held_out_rows(predictor, data)
     if held_out is None:
         return findings
@@ -64,12 +69,18 @@ def find(predictor: Predictor, data: Choice | None) -> Findings:
     return replace(
         findings,
         scores=scores | metrics.remarks(predictor.members),
+        held_out_dates=_span(records.articles),
         queue=_queue(said, happened) if fake else [],
         reliability=_reliability(said, happened),
         acquaintance=_acquaintance(predictor, records, targets, predictor.task.decide(probabilities)),
         weights=_weights(predictor, records),
         mistakes=_mistakes(predictor, records, targets, probabilities),
     )
+
+
+def _span(articles: pl.DataFrame) -> Span | None:
+    dates = articles["date"].drop_nulls().sort()
+    return (dates[0], dates[-1]) if len(dates) else None
 
 
 def _with_interval(table: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +15,7 @@ from fakehin.errors import UserError, listing
 from fakehin.files import check_writable, replacing
 
 DECIMALS = 6
-WIDEST_COLUMN = 70
+WIDEST_COLUMN, WRAPPED_ROW_POINTS = 70, 62
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
 _NUMBER = r"^-\d+(?:\.\d+)?$"
@@ -76,7 +76,8 @@ def _write_json_lines(parts: Parts, path: Path) -> None:
                 file.write(rows.write_ndjson().encode())
 
 
-def _write_workbook(parts: Parts, path: Path) -> None:
+def write_workbook(parts: Parts, path: Path, wrapped: Mapping[str, int] = {}) -> None:
+    """With the widths of some `wrapped` columns, it is laid out to be read: four lines to a row."""
     import xlsxwriter
 
     with TemporaryDirectory() as spool, path.open("wb") as file:
@@ -85,9 +86,11 @@ def _write_workbook(parts: Parts, path: Path) -> None:
         # Left to itself, `write` would make formulas and links of some texts.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         sheet.freeze_panes(1, 0)
-        sheet.set_row(0, None, book.add_format({"bold": True}))
+        sheet.set_row(0, 18, book.add_format({"bold": True, "bottom": 1}))
+        if wrapped:
+            sheet.set_default_row(WRAPPED_ROW_POINTS)
         try:
-            for number, row in enumerate(_worksheet_rows(parts, sheet)):
+            for number, row in enumerate(_worksheet_rows(parts, partial(_lay_out, book, sheet, wrapped))):
                 sheet.write_row(number, 0, row)
         except BaseException:
             sheet.row_data_fh.close()
@@ -98,7 +101,7 @@ def _write_workbook(parts: Parts, path: Path) -> None:
             raise error.args[0] from None
 
 
-def _worksheet_rows(parts: Parts, sheet: Any) -> Iterator[Iterable[object]]:
+def _worksheet_rows(parts: Parts, lay_out: Callable[[pl.DataFrame], None]) -> Iterator[Iterable[object]]:
     written = 0
     for part in parts:
         if max(written, 1) + part.height > XLSX_ROWS or part.width > XLSX_COLUMNS:
@@ -108,11 +111,18 @@ def _worksheet_rows(parts: Parts, sheet: Any) -> Iterator[Iterable[object]]:
             )
         if not written:
             written = 1
-            for position, column in enumerate(part.head(1000)):
-                sheet.set_column(position, position, _width(column))
+            lay_out(part)
             yield part.columns
         written += part.height
         yield from _rounded(part).with_columns(map(_cut_to_fit, part.select(pl.col(pl.String)))).iter_rows()
+
+
+def _lay_out(book: Any, sheet: Any, wrapped: Mapping[str, int], first: pl.DataFrame) -> None:
+    for position, column in enumerate(first.head(1000)):
+        style = {"valign": "top", "text_wrap": column.name in wrapped, "align": "left"}
+        style |= {"num_format": "0.00"} if column.dtype.is_float() else {}
+        width = wrapped.get(column.name) or _width(column)
+        sheet.set_column(position, position, width, book.add_format(style) if wrapped else None)
 
 
 def _width(cells: pl.Series) -> int:
@@ -136,5 +146,5 @@ _WRITERS: dict[str, Callable[[Parts, Path], None]] = {
     ".tsv": partial(_write_delimited, separator="\t"),
     ".jsonl": _write_json_lines,
     ".ndjson": _write_json_lines,
-    ".xlsx": _write_workbook,
+    ".xlsx": write_workbook,
 }

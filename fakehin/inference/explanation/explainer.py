@@ -17,7 +17,7 @@ from fakehin.graph.hin import NewsHIN
 from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.explanation import evidence, neighbours, removal
 from fakehin.inference.explanation.evidence import Explanation, Neighbour, NodeTypeEffect, TrackRecord, Word
-from fakehin.inference.explanation.flags import UNFAMILIAR, flags
+from fakehin.inference.explanation.flags import UNFAMILIAR, Wording
 from fakehin.inference.explanation.words import cut, leanings
 from fakehin.inference.matcher import Matcher, PastClaim
 from fakehin.inference.trained_model import TrainedModel
@@ -53,6 +53,7 @@ class Explainer:
     def __init__(self, checkpoint: Checkpoint, members: Sequence[TrainedModel], matcher: Matcher) -> None:
         self.config, self.task, self.members = checkpoint.config, checkpoint.task, members
         self.archive, self.matcher = checkpoint.provenance.archive, matcher
+        self.flags = Wording(self.archive)
 
     def explain(self, records: Records, depth: Depth = FULL) -> Iterator[Explanation]:
         """In order, a few claims at a time, so that memory is bounded."""
@@ -63,7 +64,7 @@ class Explainer:
         parts = np.cumsum(sizes * (depth.words_in(texts) + depth.neighbours)) // WORK_AT_ONCE
         for start, end in pairwise([*np.flatnonzero(np.diff(parts, prepend=-1)), len(records)]):
             similar = self.matcher.similar(texts[start:end], depth.precedents)
-            with console.silenced():  # what there is to say of these rows was said when they were read
+            with console.collected():  # what there is to say of these rows was said when they were read
                 explained = self._explain(records.take(np.arange(start, end)), depth, similar)
             yield from explained
 
@@ -97,7 +98,7 @@ class Explainer:
             moving[row].append(Word(word, effect))
 
         explained = []
-        for row, marks in enumerate(flags(self.archive, records).iter_rows(named=True)):
+        for row, marks in enumerate(self.flags(records).iter_rows(named=True)):
             raised = [flag for flag, marked in marks.items() if marked]
             explanation = Explanation(
                 id=records.articles.item(row, "id"),
@@ -107,7 +108,7 @@ class Explainer:
                 score_of=FAKE if fake else classes[picks[row]],
                 score=scores[row].item(),
                 reason=evidence.reason(node_types[row], moving[row], raised, scores[row]),
-                flags=raised,
+                flags=[marks[flag] for flag in raised],
                 node_types=node_types[row],
                 words=moving[row],
                 match=next((past for past in similar[row] if past.p_same >= PROBABLE), None),

@@ -11,7 +11,7 @@ from fakehin.data.records import Records
 from fakehin.inference.cases import unused_name
 from fakehin.inference.explanation.evidence import UNSURE
 from fakehin.inference.explanation.explainer import BRIEF, Explainer
-from fakehin.inference.explanation.flags import UNFAMILIAR, flags
+from fakehin.inference.explanation.flags import UNFAMILIAR
 
 EXPLAINED_ROWS = 5000
 """Without a `top`, only so many get a reason and a past verdict."""
@@ -42,7 +42,7 @@ def rank(
     total = 0
     for records in _with_texts(parts):
         held.append(records)
-        scores.append(_flagged(score(records), flags(explainer.archive, records)))
+        scores.append(score(records))
         total += len(records)
         if most and sum(map(len, held)) > 2 * most:
             best, best_scores = _best(held, scores, most)
@@ -59,9 +59,11 @@ def rank(
         console.note(
             f"The first {EXPLAINED_ROWS:,} claims have a reason and a past verdict. For more, use --top."
         )
-    notes = _notes(explainer, claims.take(rows[: top or EXPLAINED_ROWS]))
+    if len(rows) < len(claims):
+        claims = claims.take(rows)
+    notes = _notes(explainer, claims.take(np.arange(min(len(rows), top or EXPLAINED_ROWS))))
     notes = pl.concat([notes, notes.clear(len(rows) - len(notes))])
-    return _beside(shown, claims.columns[rows], notes)
+    return _beside(_flagged(shown, explainer.flags(claims)), claims.columns, notes)
 
 
 def _with_stories(ranked: pl.DataFrame, stories: np.ndarray) -> pl.DataFrame:
@@ -91,11 +93,10 @@ def _notes(explainer: Explainer, claims: Records) -> pl.DataFrame:
     return pl.DataFrame(notes)
 
 
-def _flagged(scores: pl.DataFrame, raised: pl.DataFrame) -> pl.DataFrame:
-    named = [pl.when(column).then(pl.lit(column.name)) for column in raised]
+def _flagged(scores: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
     return scores.with_columns(
-        predicted=pl.when(raised[UNFAMILIAR]).then(pl.lit(UNSURE)).otherwise("predicted"),
-        flags=pl.concat_str(named, separator="; ", ignore_nulls=True).replace("", None),
+        predicted=pl.when(flags[UNFAMILIAR].is_not_null()).then(pl.lit(UNSURE)).otherwise("predicted"),
+        flags=pl.concat_str(map(pl.lit, flags), separator="; ", ignore_nulls=True).replace("", None),
     )
 
 
