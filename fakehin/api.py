@@ -216,8 +216,12 @@ def _summary(experiment: "Experiment") -> str:
 
 
 def _note_what_is_unused(asked: Config, experiment: "Experiment") -> None:
+    from fakehin.training import reading
+
     config = experiment.config
-    if not any(config.nodes.values()) and config.data.name == "table":
+    for remark in (remarks := reading.remarks(config, experiment.data.records)):
+        console.note(remark)
+    if not remarks and not any(config.nodes.values()) and config.data.name == "table":
         console.note(
             "Only the text is read. If a column names the speaker or topics, add --node creator=COLUMN."
         )

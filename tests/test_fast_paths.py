@@ -11,6 +11,7 @@ from fakehin.config import Choice
 from fakehin.data.records import link_table
 from fakehin.featurizers.tfidf import Tfidf
 from fakehin.graph.index import NodeIndex
+from fakehin.graph.link_values import LinkSpace
 from fakehin.plugins import registry
 
 CELLS = [
@@ -62,7 +63,8 @@ def test_links_reach_the_nodes_that_they_name(articles, profiles):
     rows = [
         [(rng.choice(names), rng.choice(profiles)) for _ in range(rng.randrange(4))] for _ in range(articles)
     ]
-    nodes, matrix = index.connect(link_table(rows), articles)
+    nodes, columns = index.place(links := link_table(rows))
+    matrix, _ = LinkSpace().merge(links, columns, (articles, len(nodes)))
     for row, linked in zip(rows, matrix.toarray(), strict=True):
         named = {
             f"{name.lower()} {known.get(name.lower(), profile)}".strip()

@@ -41,7 +41,7 @@ LABELS = [
 
 def test_names_are_one_node_only_if_they_are_spellings_of_one():
     links = link_table([name] for names in NAMES for name in names)
-    nodes = iter(NodeIndex.fit(links).connect(links, len(links))[1].indices)
+    nodes = iter(NodeIndex.fit(links).place(links)[1])
     found = [{next(nodes) for _ in names} for names in NAMES]
     assert sum(map(len, found)) == len(set.union(*found)) == len(NAMES)
 

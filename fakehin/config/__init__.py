@@ -100,6 +100,9 @@ class EnsembleConfig(Options):
     vote: Literal["soft", "hard"] = "soft"
 
 
+Readable = Literal["weights", "kinds", "times", "numbers", "vectors", "node_links"]
+
+
 class Config(Options):
     """Everything that decides a run's result."""
 
@@ -108,6 +111,8 @@ class Config(Options):
     task: Literal["binary", "multiclass"] | None = None
     featurizer: Choices | None = None
     nodes: dict[str, NodeChoice | None] = {}
+    reads: list[Readable] | None = None
+    """What a model is given besides texts and links. By default, whatever of these it says that it reads."""
     split: SplitConfig = Field(default_factory=SplitConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
     ensemble: EnsembleConfig = Field(default_factory=EnsembleConfig)

@@ -4,7 +4,7 @@ In a table, a number is a `Float64` column and a vector is a `Float32` array. Nu
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,13 +23,9 @@ def attribute_table(rows: Sequence[Attributes] | pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([_typed(name, [_plain(row.get(name)) for row in rows]) for name in names])
 
 
-def attribute_names(schema: Mapping[str, Any], what: Literal["numbers", "vectors"]) -> list[str]:
-    """Which of a table's columns are numbers, or which are vectors."""
-    return [
-        name
-        for name, dtype in schema.items()
-        if (dtype.is_float() if what == "numbers" else dtype == pl.Array)
-    ]
+def attribute_names(schema: Mapping[str, Any], what: str) -> list[str]:
+    """Which of a table's columns are numbers, or which are vectors, as `what` says."""
+    return [name for name, dtype in schema.items() if dtype.is_nested() == (what == "vectors")]
 
 
 def _plain(value: Any) -> Any:

@@ -33,6 +33,8 @@ class Dataset(Plugin):
     node_types: Mapping[str, FeaturizerChoice] = {}
     extra_nodes: Mapping[str, Mapping[str, Any]] = {}
     """Further node types, as a config's `nodes` gives them, for the models that set `takes_extras`."""
+    benchmark_split: str = "folds"
+    """The split that `benchmark` uses unless it is told one: "official" where papers report on that."""
 
     def records(self) -> Iterable[Record] | Records:
         """Every article, with a label from `labels` or None, and its official split if there is one."""

@@ -33,7 +33,8 @@ class Featurizer(Plugin):
     """
 
     kind: FeatureKind = "dense"
-    reads: Literal["texts", "keys"] = "texts"
+    reads: Literal["texts", "keys", "numbers", "vectors"] = "texts"
+    """For numbers or vectors, `fit` and `transform` take a dict of arrays, with NaN where missing."""
     device = torch.device("cpu")
     """Where `fit` and `transform` may compute."""
     text_version = 2

@@ -9,11 +9,13 @@ import polars as pl
 import scipy.sparse
 import torch
 
+from fakehin import console
 from fakehin.config import Choice, Config
 from fakehin.data.labels import Task
-from fakehin.data.records import ARTICLE, Records
-from fakehin.errors import UserError
+from fakehin.data.records import ARTICLE, LINK_VALUES, Records
+from fakehin.errors import UserError, listing
 from fakehin.featurizers.base import Featurizer
+from fakehin.graph.builder import GraphBuilder
 from fakehin.graph.hin import Matrix, NewsHIN, Nodes
 from fakehin.graph.index import NodeIndex
 from fakehin.graph.schema import Schema
@@ -36,7 +38,7 @@ class Pipeline:
             if choice is not None:
                 self.node_types[name] = registry.create("node_type", choice, name)
                 self.featurizers[name] = _create_featurizers(choice.featurizer, config.text_version)
-        self.indexes: dict[str, NodeIndex] = {}
+        self.builder = GraphBuilder(self.name_key)
         self.training_articles = 0
         self.columns: list[str] | None = None  # a checkpoint of format 1 does not say
         if states:
@@ -60,15 +62,21 @@ class Pipeline:
         for name, node_type in self.node_types.items():
             cross_fitted = node_type.fit(labelled)
             links[name] = node_type.links(blind) if cross_fitted is None else cross_fitted
-            self.indexes[name] = NodeIndex.fit(links[name], self.name_key)
+            if "node_links" in node_type.gives:
+                records = records.with_nodes(links=node_type.node_links(blind))
         self.training_articles = len(records)
-        return self._featurize(self._connect(records, links, np.arange(len(records))), fit=True)
+        attributed = [name for name, of in self.featurizers.items() if any(map(_reads_attributes, of))]
+        return self._featurize(self.builder.fit(self._readable(records, links), attributed), fit=True)
 
     def transform(self, records: Records) -> NewsHIN:
         """The graph of articles that are not in the training graph."""
         blind = blinded(records, self.config.data, self.columns).without("label")
         links = {name: node_type.links(blind) for name, node_type in self.node_types.items()}
-        return self._featurize(self._connect(records, links, np.full(len(records), -1)))
+        return self._featurize(self.builder.build(replace(records, links=links)))
+
+    @property
+    def indexes(self) -> dict[str, NodeIndex]:
+        return self.builder.indexes
 
     def to(self, device: torch.device) -> "Pipeline":
         """Let the featurizers compute on `device`."""
@@ -79,23 +87,21 @@ class Pipeline:
 
     def schema(self, task: Task) -> Schema:
         sizes = {ARTICLE: self.training_articles} | {name: len(index) for name, index in self.indexes.items()}
-        return Schema(task, tuple(self.node_types), self.featurizers, sizes)
+        return Schema(task, tuple(self.node_types), self.featurizers, sizes, self.builder.link_spaces())
 
     def state(self) -> dict[str, State]:
         """The state of each part, by the part's name."""
         return {
             "graph": {"articles": self.training_articles},
             **({} if self.columns is None else {"columns": {"names": self.columns}}),
-            **{f"index/{name}": index.state() for name, index in self.indexes.items()},
+            **self.builder.state(),
             **{name: part.state() for name, part in self._plugins()},
         }
 
     def _load_state(self, states: Mapping[str, State]) -> None:
         self.training_articles = states["graph"]["articles"]
         self.columns = states.get("columns", {}).get("names")
-        self.indexes = {
-            name: NodeIndex(**states[f"index/{name}"], name_key=self.name_key) for name in self.node_types
-        }
+        self.builder.load_state(states, self.node_types)
         for name, part in self._plugins():
             part.load_state(states[name])
 
@@ -106,21 +112,51 @@ class Pipeline:
             for position, featurizer in enumerate(featurizers):
                 yield f"featurizer/{position}/{name}", featurizer
 
-    def _connect(self, records: Records, links: Mapping[str, pl.DataFrame], known: np.ndarray) -> NewsHIN:
-        texts = records.articles["text"]
-        nodes, matrices = {ARTICLE: Nodes(texts, texts, known)}, {}
+    def _readable(self, records: Records, links: Mapping[str, pl.DataFrame]) -> Records:
+        """The records with the node types' links, less whatever the config does not read."""
+
+        def reads(what: str) -> bool:
+            return self.config.reads is None or what in self.config.reads
+
+        kept = {}
         for name, table in links.items():
-            nodes[name], matrices[name] = self.indexes[name].connect(table, len(records))
-        return NewsHIN(nodes, matrices)
+            gives = self.node_types[name].gives
+            if undeclared := [
+                f"{value}s" for value in LINK_VALUES if value in table and f"{value}s" not in gives
+            ]:
+                console.warn(
+                    f"The node type {name} must name {listing(undeclared)} in `gives` for any to be read."
+                )
+            unread = [value for value in LINK_VALUES if f"{value}s" not in gives or not reads(f"{value}s")]
+            kept[name] = table.drop(unread, strict=False)
+        between = {
+            relation: table if reads("weights") else table.drop("weight", strict=False)
+            for relation, table in records.node_links.items()
+            if reads("node_links") and {relation[0], relation[2]} <= links.keys()
+        }
+        return replace(records, links=kept, node_links=between)
 
     def _featurize(self, graph: NewsHIN, fit: bool = False) -> NewsHIN:
-        nodes = {
-            name: replace(
-                of, features=[_features(featurizer, of, fit) for featurizer in self.featurizers[name]]
-            )
-            for name, of in graph.nodes.items()
-        }
+        nodes = {}
+        for name, of in graph.nodes.items():
+            features = []
+            for featurizer in self.featurizers[name]:
+                if fit:
+                    featurizer.fit(self._training_input(featurizer, name, of))
+                features.append(_features(featurizer, of))
+            nodes[name] = Nodes(of.keys, of.texts, of.known, features)
         return replace(graph, nodes=nodes)
+
+    def _training_input(self, featurizer: Featurizer, name: str, nodes: Nodes) -> Any:
+        given = _input(featurizer, nodes)
+        if not _reads_attributes(featurizer):
+            return given
+        if not given:
+            raise UserError(f"The data gives no {featurizer.reads} for {name}, so leave that featurizer out.")
+        linked = self.indexes[name].linked if name != ARTICLE else None
+        if linked is None or not linked.any():
+            return given
+        return {column: values[linked] for column, values in given.items()}  # the training rows' own nodes
 
 
 def _create_featurizers(choices: Sequence[Choice] | None, text_version: int) -> list[Featurizer]:
@@ -130,24 +166,32 @@ def _create_featurizers(choices: Sequence[Choice] | None, text_version: int) -> 
     return featurizers
 
 
-def _features(featurizer: Featurizer, nodes: Nodes, fit: bool) -> Matrix:
-    texts = (nodes.keys if featurizer.reads == "keys" else nodes.texts).to_list()
-    if fit:
-        featurizer.fit(texts)
-    if not texts:  # many libraries refuse an empty list, so take none of the rows of one text
-        return _checked(featurizer, [""])[:0]
-    return _checked(featurizer, texts)
+def _reads_attributes(featurizer: Featurizer) -> bool:
+    return featurizer.reads in ("numbers", "vectors")
 
 
-def _checked(featurizer: Featurizer, texts: list[str]) -> Matrix:
-    features = featurizer.transform(texts)
+def _input(featurizer: Featurizer, nodes: Nodes) -> Any:
+    if _reads_attributes(featurizer):
+        dimensions = 1 if featurizer.reads == "numbers" else 2
+        return {name: values for name, values in nodes.attributes.items() if values.ndim == dimensions}
+    return (nodes.keys if featurizer.reads == "keys" else nodes.texts).to_list()
+
+
+def _features(featurizer: Featurizer, nodes: Nodes) -> Matrix:
+    if not len(nodes) and not _reads_attributes(featurizer):
+        return _checked(featurizer, [""], 1)[:0]  # many libraries refuse an empty list
+    return _checked(featurizer, _input(featurizer, nodes), len(nodes))
+
+
+def _checked(featurizer: Featurizer, given: Any, rows: int) -> Matrix:
+    features = featurizer.transform(given)
     if featurizer.kind == "sparse":
         features = scipy.sparse.csr_array(features, dtype=np.float32)
     else:
         features = np.asarray(features, dtype=np.int32 if featurizer.kind == "tokens" else np.float32)
-    if featurizer.kind != "tokens" and features.shape != (len(texts), featurizer.dim):
+    if featurizer.kind != "tokens" and features.shape != (rows, featurizer.dim):
         raise UserError(
             f"The featurizer {type(featurizer).__name__} gave features of shape {features.shape} "
-            f"for {len(texts)} texts, though its `dim` is {featurizer.dim}."
+            f"for {rows} texts, though its `dim` is {featurizer.dim}."
         )
     return features

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,15 @@ import polars as pl
 import scipy.sparse
 import torch
 
-from fakehin.data.records import ARTICLE
+from fakehin.data.records import ARTICLE, Relation, spans
 from fakehin.graph.batch import Batch, Edges, Features, Targets
+from fakehin.graph.link_values import LinkValues
 from fakehin.graph.sparse import SparseMatrix
 
 Matrix = Any
 """A row for each text: a scipy sparse matrix, a float array, or an integer array of token ids."""
+Columns = Mapping[str, np.ndarray]
+"""Attributes by name: [nodes] for a number and [nodes, width] for a vector, with NaN where missing."""
 
 PADDING = -1
 ONE_BATCH_ARTICLES = 50_000
@@ -25,39 +28,122 @@ MINI_BATCH_ARTICLES = 16_384
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """The nodes of one type. `known` is each one's number in the training graph, or -1."""
+    """The nodes of one type. `known` is each one's number in the training graph, or -1.
+
+    `attributes` are there only until they have been made into features.
+    """
 
     keys: pl.Series
     texts: pl.Series
     known: np.ndarray
     features: Sequence[Matrix] = ()
+    attributes: Columns = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.known)
 
+    def take(self, rows: np.ndarray) -> "Nodes":
+        attributes = {name: values[rows] for name, values in self.attributes.items()}
+        features = [matrix[rows] for matrix in self.features]
+        return Nodes(self.keys[rows], self.texts[rows], self.known[rows], features, attributes)
+
+    def joined(self, others: "Nodes") -> "Nodes":
+        """These and then the others, before either has features."""
+        return Nodes(
+            pl.concat([self.keys, others.keys]),
+            pl.concat([self.texts, others.texts]),
+            np.concatenate([self.known, others.known]),
+            attributes={
+                name: np.concatenate([of, others.attributes[name]]) for name, of in self.attributes.items()
+            },
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class NewsHIN:
-    """`nodes` has every type, `ARTICLE` included. `links` is [articles, nodes] for each of the others."""
+    """`nodes` has every type, `ARTICLE` included. `links` is [articles, nodes] for each of the others.
+
+    `node_links` is [targets, sources] for each relation. All these matrices hold ones, and `link_values`
+    has a row for each entry of those whose links say more.
+    """
 
     nodes: Mapping[str, Nodes]
     links: Mapping[str, scipy.sparse.csr_array]
+    link_values: Mapping[str | Relation, LinkValues] = field(default_factory=dict)
+    node_links: Mapping[Relation, scipy.sparse.csr_array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.nodes[ARTICLE])
 
-    def batch(self, rows: np.ndarray | None = None) -> Batch:
-        """The articles at `rows`, or all of them, with just their own nodes."""
-        kept: dict[str, np.ndarray | None] = {ARTICLE: rows}
-        edges = {}
-        for node_type, links in self.links.items():
-            links, kept[node_type] = (links, None) if rows is None else _without_unlinked(links[rows])
-            edges[node_type] = Edges(links)
-        return Batch(
-            edges,
-            {kind: [_tensor(_take(m, kept[kind])) for m in of.features] for kind, of in self.nodes.items()},
-            {kind: torch.tensor(_take(of.known, kept[kind])) for kind, of in self.nodes.items()},
+    def take(self, rows: np.ndarray) -> "NewsHIN":
+        """The articles at `rows`, which may repeat, among all the same nodes."""
+        links, values = {}, dict(self.link_values)
+        for node_type, matrix in self.links.items():
+            links[node_type] = matrix[rows]
+            if node_type in values:
+                values[node_type] = values[node_type].take(spans(matrix.indptr, rows)[0])
+        return NewsHIN(
+            {**self.nodes, ARTICLE: self.nodes[ARTICLE].take(rows)}, links, values, self.node_links
         )
+
+    def with_links(self, kept: Mapping[str, np.ndarray]) -> "NewsHIN":
+        """A copy in which these node types have only the entries that are true in their mask."""
+        links, values = dict(self.links), dict(self.link_values)
+        for node_type, mask in kept.items():
+            matrix, offsets = links[node_type], np.append(0, mask.cumsum())
+            links[node_type] = _ones(matrix.indices[mask], offsets[matrix.indptr], matrix.shape[1])
+            if node_type in values:
+                values[node_type] = values[node_type].take(np.flatnonzero(mask))
+        return replace(self, links=links, link_values=values)
+
+    def with_relation(
+        self, relation: Relation, matrix: scipy.sparse.csr_array, values: LinkValues | None
+    ) -> "NewsHIN":
+        link_values = {**self.link_values, relation: values} if values else self.link_values
+        return replace(self, link_values=link_values, node_links={**self.node_links, relation: matrix})
+
+    def batch(self, rows: np.ndarray | None = None) -> Batch:
+        """All of the graph, or the articles at `rows` with just their nodes and those nodes' neighbours."""
+        if rows is not None:
+            return self.take(rows)._pruned().batch()
+        return Batch(
+            {
+                kind: Edges(links, link_values=self.link_values.get(kind))
+                for kind, links in self.links.items()
+            },
+            {kind: [_tensor(matrix) for matrix in of.features] for kind, of in self.nodes.items()},
+            {kind: torch.tensor(of.known) for kind, of in self.nodes.items()},
+            {
+                each: Edges(links, link_values=self.link_values.get(each))
+                for each, links in self.node_links.items()
+            },
+        )
+
+    def _pruned(self) -> "NewsHIN":
+        own = {kind: _marked(links.indices, links.shape[1]) for kind, links in self.links.items()}
+        kept, found = {kind: mask.copy() for kind, mask in own.items()}, {}
+        for relation, links in self.node_links.items():
+            found[relation] = spans(links.indptr, np.flatnonzero(own[relation[2]]))[0]
+            kept[relation[0]][links.indices[found[relation]]] = True
+        places = {kind: mask.cumsum(dtype=np.int32) - 1 for kind, mask in kept.items()}
+        nodes = {
+            kind: of.take(np.flatnonzero(kept[kind])) if kind in kept else of
+            for kind, of in self.nodes.items()
+        }
+        graph = NewsHIN(
+            nodes,
+            {
+                kind: _ones(places[kind][of.indices], of.indptr, len(nodes[kind]))
+                for kind, of in self.links.items()
+            },
+            {kind: values for kind, values in self.link_values.items() if kind in self.links},
+        )
+        for relation, links in self.node_links.items():
+            (source, _, target), entries, values = relation, found[relation], self.link_values.get(relation)
+            offsets = np.append(0, (np.diff(links.indptr) * own[target])[kept[target]].cumsum())
+            matrix = _ones(places[source][links.indices[entries]], offsets, len(nodes[source]))
+            graph = graph.with_relation(relation, matrix, values and values.take(entries))
+        return graph
 
     def batches(self, rows: np.ndarray | None = None, size: int | None = None) -> Iterator[Batch]:
         """The articles at `rows`, or all of them, in order."""
@@ -81,23 +167,28 @@ class NewsHIN:
 
 @dataclass(frozen=True, eq=False)
 class LabelledGraph:
-    """A graph with the labels of its articles."""
+    """A graph with the labels of its articles, and their dates as `datetime64[D]` if any has one.
+
+    Like labels, dates travel beside a graph and never reach a batch.
+    """
 
     graph: NewsHIN
     targets: Targets
+    dates: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.graph)
 
 
-def _without_unlinked(links: scipy.sparse.csr_array) -> tuple[scipy.sparse.csr_array, np.ndarray]:
-    kept, columns = np.unique(links.indices, return_inverse=True)
-    renumbered = (links.data, columns.astype(links.indices.dtype), links.indptr)
-    return scipy.sparse.csr_array(renumbered, shape=(links.shape[0], len(kept))), kept
+def _marked(positions: np.ndarray, size: int) -> np.ndarray:
+    mask = np.zeros(size, bool)
+    mask[positions] = True
+    return mask
 
 
-def _take(matrix: Matrix, rows: np.ndarray | None) -> Matrix:
-    return matrix if rows is None else matrix[rows]
+def _ones(columns: np.ndarray, offsets: np.ndarray, width: int) -> scipy.sparse.csr_array:
+    entries = np.ones(len(columns), np.float32), columns, offsets.astype(columns.dtype)
+    return scipy.sparse.csr_array(entries, shape=(len(offsets) - 1, width))
 
 
 def _tensor(matrix: Matrix) -> Features:

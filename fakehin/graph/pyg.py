@@ -20,7 +20,8 @@ def to_hetero_data(graph: NewsHIN | LabelledGraph | Batch, features: bool = True
     """Each node type has `num_nodes` and `known`, and its edges are `(type, "to", "article")`.
 
     With `features`, `x` is a type's features side by side, dense, and `tokens` is its token ids.
-    A labelled graph's articles have their classes as `y`.
+    A labelled graph's articles have their classes as `y`. Links between nodes keep their relation as their
+    type. Edges have `edge_weight`, `edge_attr` and `time` where `Edges` has weights, attributes and times.
 
     No edge leaves an article, so none affects another. PyG's `ToUndirected` adds the reverse edges.
     """
@@ -34,8 +35,11 @@ def to_hetero_data(graph: NewsHIN | LabelledGraph | Batch, features: bool = True
         data[node_type].update({"num_nodes": len(known), "known": known})
         if features:
             data[node_type].update(_attributes(node_type, batch.features[node_type]))
-    for node_type, edges in batch.edges.items():
-        data[node_type, "to", ARTICLE].edge_index = torch.stack([edges.nodes, edges.articles])
+    into_articles = {(node_type, "to", ARTICLE): edges for node_type, edges in batch.edges.items()}
+    for relation, edges in {**into_articles, **batch.node_edges}.items():
+        data[relation].edge_index = torch.stack([edges.nodes, edges.articles])
+        values = {"edge_weight": edges.weights, "edge_attr": edges.attributes, "time": edges.times}
+        data[relation].update({name: tensor for name, tensor in values.items() if tensor is not None})
     return data
 
 

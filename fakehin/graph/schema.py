@@ -1,13 +1,15 @@
 """What a model is built from: the node types, their features and the task."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from torch import Tensor, nn
 
 from fakehin.data.labels import Task
+from fakehin.data.records import Relation
 from fakehin.graph.batch import Features
+from fakehin.graph.link_values import LinkSpace
 
 FeatureKind = Literal["sparse", "dense", "tokens"]
 
@@ -20,6 +22,9 @@ class FeatureSpace(Protocol):
 
     @property
     def dim(self) -> int: ...
+
+    @property
+    def reads(self) -> str: ...
 
     def projection(self, width: int) -> nn.Module: ...
 
@@ -36,13 +41,20 @@ class JointProjection(nn.ModuleList):
 class Schema:
     """`node_types` are those that articles link to. `features` and `sizes` have `ARTICLE` too.
 
-    `sizes` counts the nodes of the training graph.
+    `sizes` counts the nodes of the training graph. `links` says what the edges of each node type and of
+    each relation between nodes carry.
     """
 
     task: Task
     node_types: tuple[str, ...]
     features: Mapping[str, Sequence[FeatureSpace]]
     sizes: Mapping[str, int]
+    links: Mapping[str | Relation, LinkSpace] = field(default_factory=dict)
+
+    @property
+    def relations(self) -> list[Relation]:
+        """The keys of `Batch.node_edges`."""
+        return [key for key in self.links if isinstance(key, tuple)]
 
     @property
     def num_classes(self) -> int:

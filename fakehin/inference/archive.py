@@ -1,7 +1,7 @@
 """What a checkpoint remembers of its training rows, to set beside a new claim."""
 
 import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from fakehin.data.labels import Labels
 from fakehin.data.records import Records
 from fakehin.errors import UserError
 from fakehin.graph.index import NodeIndex
+from fakehin.graph.link_values import LinkSpace
 from fakehin.inference.cases import cases_of
 from fakehin.text import terms
 from fakehin.text.copies import CopyKeys
@@ -47,7 +48,11 @@ class Archive:
     ) -> "Archive":
         """From the articles at `rows`, which trained. Those at `used` trained or validated."""
         text_version, texts = config.text_version, records.articles["text"]
-        named = replace(records, links={name: records.links[name] for name in node_types})
+        named = Records(
+            records.articles,
+            {name: records.links[name][["row", "name"]] for name in node_types},
+            records.columns,
+        )
         cases = cases_of(named.take(rows), node_types, config.keep_columns).with_columns(_OPENING)
         held_whole = rows[(texts.str.len_chars() < OPENING_CHARACTERS).to_numpy()[rows] & config.keep_texts]
         keys = CopyKeys.of(texts.gather(np.setdiff1d(used, held_whole)))
@@ -124,9 +129,10 @@ def _records(
     links: pl.DataFrame, by_label: scipy.sparse.csr_array, labels: Labels, name_key: NameKey
 ) -> pl.DataFrame:
     counted = np.diff(by_label.indptr)[links["row"].to_numpy()] > 0
-    links = links.with_columns(profile=pl.lit("")).filter(counted)
+    links = links.select("row", "name", profile=pl.lit("")).filter(counted)
     index = NodeIndex.fit(links, name_key)
-    counts = (index.connect(links, by_label.shape[0])[1].T @ by_label).astype(np.int32).toarray()
+    matrix, _ = LinkSpace().merge(links, index.numbers(links["name"]), (by_label.shape[0], len(index)))
+    counts = (matrix.T @ by_label).astype(np.int32).toarray()
     fake = counts[:, np.isin(labels.names, labels.fake)].sum(axis=1)
     columns = {"key": index.keys, "name": index.names, "articles": counts.sum(axis=1), "fake": fake}
     return pl.DataFrame(columns | {"labels": counts}, schema_overrides={"key": pl.String, "name": pl.String})

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fakehin.config import Config
+from fakehin.data.attributes import attribute_table
 from fakehin.data.records import Records
 from fakehin.plugins import registry
 
@@ -45,9 +46,9 @@ def digest(table: pl.DataFrame, others: Mapping[str, pl.DataFrame] = {}) -> str:
         for part in each.iter_slices(50_000):
             if part.schema.get("attributes") == pl.Struct:
                 part = part.drop("attributes").hstack(part["attributes"].struct.unnest().rename("/{}".format))
-            for vectors in part.select(pl.selectors.array()):
+            for vectors in attribute_table(part.select(pl.selectors.nested())):
                 found.update(np.nan_to_num(vectors.to_numpy(), nan=np.inf).tobytes())
-            if (part := part.drop(pl.selectors.array())).width:
+            if (part := part.drop(pl.selectors.nested())).width:
                 cells = pl.all().cast(pl.String).fill_null("")
                 joined = part.select(pl.concat_str(cells, pl.lit(""), separator="\x1f").str.join(""))
                 found.update(joined.item().encode())

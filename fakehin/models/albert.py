@@ -22,6 +22,7 @@ class AlbertClassifier(Model):
 
     accepts = ("tokens",)
     featurized = "articles"
+    reads = ()
     defaults = {
         "featurizer": "albert",
         "train": {"batch_size": 16, "lr": 1e-5, "warmup_steps": 100, "weight_decay": 0.0},

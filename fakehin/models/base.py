@@ -31,6 +31,10 @@ class Model(Plugin, nn.Module):
     accepts: ClassVar[Collection[str]] = ("sparse", "dense", "tokens")
     featurized: ClassVar[Literal["all", "articles", "none"]] = "all"
     """Whose features the model reads. The others are not computed."""
+    reads: ClassVar[Collection[str]] = ("links",)
+    """What it reads besides texts: links, weights, kinds, times, numbers, vectors, node_links and dates."""
+    needs_links: ClassVar[bool] = False
+    """Whether links are the point of it, so that `fit` should say when there are none."""
     one_shot: ClassVar[bool] = False
     """Whether `fit` does all the learning, with no gradient steps after it."""
     cpu_only: ClassVar[bool] = False

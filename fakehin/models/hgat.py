@@ -43,6 +43,9 @@ class NodeAttention(nn.Module):
 class HGAT(Model):
     """Hierarchical graph attention: over the neighbours of each type, then over the types."""
 
+    reads = ("links",)
+    needs_links = True
+
     class Options(base.Options):
         width: Annotated[int, Field(ge=1, le=4096), Tune(8, 64, log=True)] = 12
         """F, the width of one head."""

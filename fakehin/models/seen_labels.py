@@ -80,7 +80,7 @@ class OnSeenLabels(Model):
         return Targets(*self.own.to(targets.labels.device)[:, targets.labels])
 
     def _graph(self, part: LabelledGraph) -> LabelledGraph:
-        return LabelledGraph(part.graph, self._targets(part.targets))
+        return replace(part, targets=self._targets(part.targets))
 
 
 def _narrowed(task: Task, seen: Sequence[str]) -> Task:

@@ -7,6 +7,8 @@ from fakehin.nodes.base import NodeType
 class Linked(NodeType):
     """The nodes that the dataset itself links to an article, such as its creator."""
 
+    gives = ("weights", "kinds", "times", "numbers", "vectors")
+
     def columns(self, records: Records) -> list[str]:
         return []
 

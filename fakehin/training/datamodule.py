@@ -19,7 +19,7 @@ from fakehin.errors import UserError, listing
 from fakehin.evaluation.held_out import unused_rows
 from fakehin.featurizers.pipeline import Pipeline
 from fakehin.graph.batch import Targets
-from fakehin.graph.hin import LabelledGraph
+from fakehin.graph.hin import LabelledGraph, NewsHIN
 from fakehin.inference import storage
 from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.predictor import Articles, Predictor
@@ -27,6 +27,7 @@ from fakehin.inference.trained_model import choose_device
 from fakehin.plugins import registry
 from fakehin.training.experiment import Experiment
 from fakehin.training.loaders import ShardLoader
+from fakehin.training.reading import READABLE
 
 ONE_SHOT_SAMPLE = 256
 """A model that is fitted in one shot takes one step, which only measures its loss on this many articles."""
@@ -89,7 +90,7 @@ class NewsDataModule(LightningDataModule):
             pipeline = Pipeline(self.config).to(self._device())
             with torch.random.fork_rng(devices=[]), console.progress("Featurizing"):
                 torch.default_generator.manual_seed(self.config.split.seed)
-                train = LabelledGraph(pipeline.fit(training), _targets(self.experiment.task, training))
+                train = _labelled(pipeline.fit(training), self.experiment.task, training)
             if (spaces := pipeline.featurizers[ARTICLE]) and not any(space.dim for space in spaces):
                 raise UserError("The training texts give no features. Is the text column the right one?")
             self._featurized[key] = pipeline, {"train": train}
@@ -106,7 +107,7 @@ class NewsDataModule(LightningDataModule):
                 if part == "test" and self.experiment.differences(checkpoint):
                     records = unused_rows(records, checkpoint.provenance)
             with console.progress("Featurizing"), torch.inference_mode(False):  # a graph outlives its stage
-                self._graphs[part] = LabelledGraph(self.pipeline.transform(records), _targets(task, records))
+                self._graphs[part] = _labelled(self.pipeline.transform(records), task, records)
         return self._graphs.get(part)
 
     def check_continues(self, checkpoint: Checkpoint) -> None:
@@ -197,14 +198,18 @@ def load_graphs(
 ) -> tuple[LabelledGraph, LabelledGraph | None, LabelledGraph]:
     """The training, validation and test graphs that `fakehin.fit` would give HGAT, from the same arguments.
 
+    Unless a model is named, they also hold the weights, attributes and other things that HGAT ignores.
     Vocabularies are fitted on the training articles, and no graph holds another's articles.
     """
     module = NewsDataModule(data, config=config, **settings)
     module.settings |= {"refit": False, "threshold": None, "ensemble": {}}
+    if not module.settings.keys() & {"model", "reads"}:
+        module.settings["reads"] = list(READABLE)
     module.setup()
     return cast(Any, tuple(map(module.graph, ("train", "val", "test"))))
 
 
-def _targets(task: Task, records: Records) -> Targets:
-    labels = task.labels.codes(records.articles["label"])
-    return Targets(torch.tensor(task.class_of_label[labels]), torch.tensor(labels))
+def _labelled(graph: NewsHIN, task: Task, records: Records) -> LabelledGraph:
+    labels, dates = task.labels.codes(records.articles["label"]), records.articles["date"]
+    targets = Targets(torch.tensor(task.class_of_label[labels]), torch.tensor(labels))
+    return LabelledGraph(graph, targets, dates.to_numpy() if dates.count() else None)

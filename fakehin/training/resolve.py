@@ -10,9 +10,10 @@ from fakehin.data.records import ARTICLE
 from fakehin.errors import UserError, listing, unknown
 from fakehin.inference.cases import kept_columns
 from fakehin.plugins import registry
+from fakehin.training.reading import ATTRIBUTES, READABLE, on_offer
 
 DEFAULT_MODEL = "hgat-plus"
-MEMBER_KEYS = ("model", "featurizer", "nodes", "train", "seed")
+MEMBER_KEYS = ("model", "featurizer", "nodes", "reads", "train", "seed")
 
 
 def check_names(config: Config) -> None:
@@ -41,7 +42,9 @@ def resolve(config: Config, data: Data) -> Config:
 def _resolve_member(given: Settings, data: Data) -> Settings:
     asked = Config.parse(given)
     model = registry.load("model", asked.model.name or DEFAULT_MODEL)
-    linked = {name: {"name": "linked", "featurizer": _of(data, name)} for name in data.records.links}
+    reads = model.reads if asked.reads is None else asked.reads
+    node_types = data.records.node_types if "node_links" in reads else data.records.links
+    linked = {name: {"name": "linked", "featurizer": _of(data, name)} for name in node_types}
     extras = data.dataset.extra_nodes if model.takes_extras else {}
     stated = {key: value for key, value in given.items() if value is not None}
     layers: list[Mapping[str, Any]] = [
@@ -51,10 +54,15 @@ def _resolve_member(given: Settings, data: Data) -> Settings:
     layers.append(stated | {"featurizer": _article_featurizers(model, asked.featurizer)})
     config = Config.layered(*layers, {"model": {} if asked.keep_texts else model.without_texts})
 
-    def featurizers(choices: list[Choice] | None, wanted: bool, where: str) -> list[Settings]:
+    chosen = {name: choice and _with_defaults(name, choice, data) for name, choice in config.nodes.items()}
+    offer = on_offer(data.records, chosen)
+
+    def featurizers(of: str, choices: list[Choice] | None, wanted: bool, where: str) -> list[Settings]:
         if wanted and not choices:
             raise UserError(f"{where} names no featurizer, and the model {config.model.name} needs one.")
-        resolved = [_complete("featurizer", choice, where) for choice in choices or () if wanted]
+        unnamed = offer[of].intersection(reads).difference(choice.name for choice in choices or ())
+        choices = [*(choices or ()), *(Choice(name=what) for what in ATTRIBUTES if what in unnamed)]
+        resolved = [_complete("featurizer", choice, where) for choice in choices if wanted]
         for settings in resolved:
             featurizer = registry.create("featurizer", Choice(**settings))
             if featurizer.kind not in model.accepts:
@@ -66,15 +74,17 @@ def _resolve_member(given: Settings, data: Data) -> Settings:
         return resolved
 
     nodes: dict[str, Settings | None] = dict.fromkeys(config.nodes)
-    for name, choice in config.nodes.items():
+    offered = set().union(*offer.values())
+    for name, choice in chosen.items():
         if choice is not None:
-            choice, where = _with_defaults(name, choice, data), f"nodes.{name}"
-            own = featurizers(choice.featurizer, model.featurized == "all", f"{where}.featurizer")
+            where = f"nodes.{name}"
+            own = featurizers(name, choice.featurizer, model.featurized == "all", f"{where}.featurizer")
             nodes[name] = _complete("node_type", choice, where) | {"featurizer": own}
     return {
         "model": _complete("model", config.model),
-        "featurizer": featurizers(config.featurizer, model.featurized != "none", "featurizer"),
+        "featurizer": featurizers(ARTICLE, config.featurizer, model.featurized != "none", "featurizer"),
         "nodes": nodes,
+        "reads": [what for what in READABLE if what in reads and what in offered] if offered else None,
         "train": Config.layered(*layers).train.model_dump(),
         "seed": config.seed,
     }
@@ -110,8 +120,8 @@ def _with_defaults(name: str, choice: NodeChoice, data: Data) -> NodeChoice:
     plugin = choice.name or name
     if choice.name is None and name not in registry.names("node_type"):
         raise unknown("node type", name, [*data.records.links, *registry.names("node_type")])
-    if plugin == "linked" and name not in data.records.links:
-        raise unknown("node type", name, data.records.links)
+    if plugin == "linked" and name not in data.records.node_types:
+        raise unknown("node type", name, data.records.node_types)
     defaults = {"name": plugin, "featurizer": registry.load("node_type", plugin).featurizer}
     given = choice.model_dump(exclude_unset=True, exclude={"name"})
     return NodeChoice.parse(

@@ -1,9 +1,11 @@
 """Articles with one thing taken out. Scoring them again measures evidence in a way that suits any model."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from fakehin.data.records import ARTICLE, Records
-from fakehin.graph.hin import NewsHIN, Nodes
+from fakehin.data.records import Records
+from fakehin.graph.hin import NewsHIN
 
 PIECE = r"\d+(?:[.,]\d+)+|\w+|\W+"
 
@@ -25,30 +27,15 @@ def without_words(records: Records, pieces: pl.DataFrame, trials: pl.DataFrame) 
         .agg(pl.col("piece").str.join())
     )
     texts = rows.join(left, on="trial", how="left", maintain_order="left")["piece"].fill_null("")
-    links = {
-        node_type: rows.join(table, on="row", maintain_order="left_right").select(
-            pl.col("trial").cast(pl.Int64).alias("row"), "name", "profile"
-        )
-        for node_type, table in records.links.items()
-    }
-    return Records(
-        records.articles[rows["row"]].with_columns(text=texts),
-        links,
-        records.columns[rows["row"]] if records.columns.width else records.columns,
-    )
+    taken = records.take(rows["row"].to_numpy())
+    return replace(taken, articles=taken.articles.with_columns(text=texts))
 
 
 def without_nodes(graph: NewsHIN, trials: pl.DataFrame) -> NewsHIN:
     """An article for each of the trials' `row`s, less its node of that `type` and `key`, or all if null."""
-    rows, links = trials["row"].to_numpy(), {}
+    graph, kept = graph.take(trials["row"].to_numpy()), {}
     for node_type, matrix in graph.links.items():
-        links[node_type] = copies = matrix[rows]
-        edges = trials.select("type", "key")[copies.tocoo().row]
-        named = (edges["key"] == graph.nodes[node_type].keys.gather(copies.indices)).fill_null(True)
-        copies.data[((edges["type"] == node_type) & named).to_numpy()] = 0
-        copies.eliminate_zeros()
-    own = graph.nodes[ARTICLE]
-    articles = Nodes(
-        own.keys[rows], own.texts[rows], own.known[rows], [matrix[rows] for matrix in own.features]
-    )
-    return NewsHIN({**graph.nodes, ARTICLE: articles}, links)
+        edges = trials.select("type", "key")[matrix.tocoo().row]
+        named = (edges["key"] == graph.nodes[node_type].keys.gather(matrix.indices)).fill_null(True)
+        kept[node_type] = ~((edges["type"] == node_type) & named).fill_null(False).to_numpy()
+    return graph.with_links(kept)
