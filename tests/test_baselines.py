@@ -19,6 +19,7 @@ from fakehin.config import Choice
 from fakehin.data.records import ARTICLE, Record, Records
 from fakehin.graph.batch import Targets
 from fakehin.graph.hin import LabelledGraph
+from fakehin.models import inductive
 from fakehin.models.baselines import gcn
 from fakehin.models.baselines.embedding import random_walks
 from fakehin.models.baselines.fakedetector import GatedDiffusiveUnit
@@ -57,8 +58,12 @@ def build(name, schema, **options):
     return model
 
 
+def new_graph(pipeline, seed):
+    return pipeline.transform(Records.of([*random_records(seed + 100, 6), *STRANGERS]))
+
+
 def new_articles(pipeline, seed):
-    return pipeline.transform(Records.of([*random_records(seed + 100, 6), *STRANGERS])).batch()
+    return new_graph(pipeline, seed).batch()
 
 
 def assert_same_outputs_and_gradients(ours, theirs, model):
@@ -68,8 +73,13 @@ def assert_same_outputs_and_gradients(ours, theirs, model):
     assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
-def flat_graph(schema, train, new=None):
-    """Features and edges for PyG, and the rows of the articles in question. New articles only receive."""
+def each_alone(pipeline, seed):
+    graph = new_graph(pipeline, seed)
+    return [graph.batch(np.array([row])) for row in range(len(graph))]
+
+
+def flat_graph(schema, train, new=None, send=True):
+    """Features and edges for PyG, and the rows of the articles in question."""
     types, rows, edges, first = (ARTICLE, *schema.node_types), [], [], {}
     columns = np.cumsum([0, *(schema.features[kind][0].dim for kind in types)])
     for batch in [train] if new is None else [train, new]:
@@ -83,7 +93,7 @@ def flat_graph(schema, train, new=None):
             numbers[kind][seen] = first[kind][batch.known[kind][seen]]
         for kind, links in batch.edges.items():
             inwards = torch.stack([numbers[kind][links.nodes], numbers[ARTICLE][links.articles]])
-            edges += [inwards, inwards.flip(0)] if batch is train else [inwards]
+            edges += [inwards, inwards.flip(0)] if batch is train or send else [inwards]
     return torch.stack(rows), torch.cat(edges, dim=1), numbers[ARTICLE]
 
 
@@ -105,19 +115,21 @@ def pyg_two_layers(model, x, edges):
     return torch.func.functional_call(convs[1], layers[1], (hidden, edges))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("seed", "size", "send"), [(0, 25, True), (1, 6, True), (2, 25, False)])
 @pytest.mark.parametrize(("name", "options"), [("gcn", {}), ("gat", {}), ("gat", {"heads": 3})])
-def test_gcn_and_gat_match_pyg_in_training_and_on_new_articles(name, options, seed, monkeypatch):
-    monkeypatch.setattr(gcn, "_BLOCK_ENTRIES", 70)
-    pipeline, schema, train = fitted_graph(random_records(seed))
-    model, batch = build(name, schema, width=7, dropout=0, **options), train.graph.batch()
+def test_gcn_and_gat_match_pyg_in_training_and_on_each_new_article(
+    name, options, seed, size, send, monkeypatch
+):
+    monkeypatch.setattr(inductive, "_CACHED_ENTRIES", 70)
+    pipeline, schema, train = fitted_graph(random_records(seed, size))
+    model, batch = build(name, schema, width=7, dropout=0, send=send, **options), train.graph.batch()
     x, edges, articles = flat_graph(schema, batch)
     assert_same_outputs_and_gradients(model(batch), pyg_two_layers(model, x, edges)[articles], model)
 
     model.eval().freeze(train)
-    new = new_articles(pipeline, seed)
-    x, edges, articles = flat_graph(schema, batch, new)
-    assert_close(model(new), pyg_two_layers(model, x, edges)[articles], atol=1e-4, rtol=1e-4)
+    graphs = [flat_graph(schema, batch, new, send) for new in each_alone(pipeline, seed)]
+    expected = torch.cat([pyg_two_layers(model, x, edges)[article] for x, edges, article in graphs])
+    assert_close(model(new_articles(pipeline, seed)), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_gcn_readout_has_the_gradients_of_its_own_dropout():
@@ -236,7 +248,7 @@ def test_hybrid_features_count_the_words_that_scikit_learn_finds_most_correlated
 
 def test_fakedetector_freezes_the_states_and_labels_of_the_training_graph():
     _, schema, train = fitted_graph(random_records(0), featurizer="words")
-    model, batch = build("fakedetector", schema, dropout=0), train.graph.batch()
+    model, batch = build("fakedetector", schema, dropout=0, send=False), train.graph.batch()
     model.fit(train, None)
     in_training = model(batch)
     model.eval().freeze(train)
@@ -246,22 +258,37 @@ def test_fakedetector_freezes_the_states_and_labels_of_the_training_graph():
     assert model.node_classes(links, classes).tolist() == means
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_label_propagation_is_the_fixed_point_of_the_iteration(seed):
-    pipeline, schema, train = fitted_graph(random_records(seed))
-    model, new = build("lp", schema, smoothing=1e-7), new_articles(pipeline, seed)
+def test_fakedetector_scores_a_new_article_as_training_would_with_it_added(monkeypatch):
+    monkeypatch.setattr(inductive, "_CACHED_ENTRIES", 70)
+    old, new = random_records(0), [*random_records(100, 6), *STRANGERS]
+    pipeline, schema, train = fitted_graph(old, featurizer="words")
+    model = build("fakedetector", schema, dropout=0)
     model.fit(train, None)
-    _, edges, articles = flat_graph(schema, train.graph.batch(), new)
-    nodes = max(edges.max(), articles.max()) + 1
+    expected = [model(pipeline.transform(Records.of([*old, article])).batch())[-1] for article in new]
+    model.eval().freeze(train)
+    assert_close(model(new_articles(pipeline, 0)), torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
+def propagate(train, nodes, edges):
     adjacency = torch.zeros(nodes, nodes).index_put((edges[1], edges[0]), torch.tensor(1.0))
-    beliefs = torch.zeros(nodes, 6)
-    for _ in range(10):
-        beliefs = F.normalize(adjacency @ beliefs, p=1)
+    steps, beliefs = F.normalize(adjacency, p=1), torch.zeros(nodes, 6)
+    for _ in range(100):
+        beliefs = steps @ beliefs
         beliefs[: len(train)] = F.one_hot(train.targets.classes, 6)
-    expected = torch.where(beliefs[articles].any(dim=1, keepdim=True), beliefs[articles], model.prior)
+    return F.normalize(beliefs, p=1)
+
+
+@pytest.mark.parametrize(("seed", "send"), [(0, True), (1, True), (2, False)])
+def test_label_propagation_is_the_fixed_point_of_the_iteration(seed, send):
+    pipeline, schema, train = fitted_graph(random_records(seed))
+    model, new = build("lp", schema, smoothing=1e-7, send=send), new_articles(pipeline, seed)
+    model.fit(train, None)
+    graphs = [flat_graph(schema, train.graph.batch(), one, send) for one in each_alone(pipeline, seed)]
+    beliefs = torch.cat([propagate(train, len(x), edges)[article] for x, edges, article in graphs])
+    expected = torch.where(beliefs.any(dim=1, keepdim=True), beliefs, model.prior)
     assert_close(model(new).exp(), expected)
 
-    rounding = build("lp", schema, smoothing=1e-7, rounded=True)
+    rounding = build("lp", schema, smoothing=1e-7, send=send, rounded=True)
     rounding.fit(train, None)
     assert ((rounding(new).argmax(dim=1) - expected @ torch.arange(6.0)).abs() <= 0.5001).all()
 

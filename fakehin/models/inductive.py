@@ -1,11 +1,12 @@
 """How models that look beyond one hop score articles that training never saw.
 
-Such an article receives messages, sends none and changes no degree. So the state of each training node is
-worked out once, kept in a table with the node types one after another, and looked up.
+Each is scored as if it alone had been added to the training graph. What a training node hears from that graph
+is worked out once, and kept in a table with the node types one after another. A new article's message is then
+added to it link by link, so two articles that share a node never hear of each other.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -17,8 +18,26 @@ from torch import Tensor
 from fakehin.graph.batch import Batch
 from fakehin.graph.hin import NewsHIN
 from fakehin.graph.schema import Schema
+from fakehin.plugins import base
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHED_ENTRIES, _GPU_ENTRIES = 2**17, 2**26
+
+
+class SendOptions(base.Options):
+    send: bool = True
+    """Whether a new article sends messages to its nodes, as a training article does, or only receives."""
+
+
+def block_rows(width: int, device: torch.device) -> int:
+    """How many rows of a long table to work on at a time. On a CPU, a block fits the cache."""
+    return max((_CACHED_ENTRIES if device.type == "cpu" else _GPU_ENTRIES) // width, 1)
+
+
+def in_blocks(width: int, *of_links: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """Tensors with a row for each link, a block at a time, so that nothing is as large as links by width."""
+    return zip(*(each.split(block_rows(width, each.device)) for each in of_links), strict=True)
 
 
 def once(derive: Function) -> Function:

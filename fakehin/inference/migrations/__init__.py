@@ -13,5 +13,6 @@ def migrate(contents: dict[str, Any]) -> None:
         contents["earlier"] = (contents["resume"] or {}).get("earlier", [])
         contents["about"]["fingerprint"] = {ARTICLES: contents["about"]["fingerprint"]}
         format_1.record_text_version(contents)
+        format_1.record_one_way_scoring(contents)
         format_1.record_sides(contents)
         format_1.name_case_columns(contents["archive"])

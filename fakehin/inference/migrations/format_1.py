@@ -38,3 +38,12 @@ def name_case_columns(tables: dict[str, np.ndarray]) -> None:
     node_types = [name.removeprefix("records/") for name in tables if name.startswith("records/")]
     tables["cases"] = encode(cases.rename({"by": NODE + node_types[0]}) if node_types else cases.drop("by"))
     tables["copy_keys"] = encode(pl.DataFrame(vars(CopyKeys.of(cases["text"].clear()))))
+
+
+def record_one_way_scoring(contents: dict[str, Any]) -> None:
+    """In its graph baselines a new article only received messages, and their state allows nothing else."""
+    members = [*contents["members"], *contents["earlier"]]
+    for config in [contents["about"]["config"], *(member["member"]["config"] for member in members)]:
+        for model in (each["model"] for each in [config, *config["ensemble"]["members"]]):
+            if model["name"] in ("gcn", "gat", "fakedetector", "lp"):
+                model["send"] = False

@@ -23,8 +23,7 @@ from fakehin.graph.sparse import SparseMatrix
 from fakehin.models import ops
 from fakehin.models.base import Model
 from fakehin.models.baselines.hybrid import HybridFeatures, Texts
-from fakehin.models.inductive import averaging, once, recall, whole
-from fakehin.plugins import base
+from fakehin.models.inductive import SendOptions, averaging, in_blocks, once, recall, whole
 
 
 def _apply(layer: Any, states: Tensor) -> Tensor:
@@ -58,7 +57,10 @@ class GatedDiffusiveUnit(nn.Module):
 
 
 class NodeKind(nn.Module):
-    """One node type's features, unit and classifier. Tokens get hybrid features, and others a projection."""
+    """One node type's features, unit and classifier. Tokens get hybrid features, and others a projection.
+
+    `frozen` has the mean state of each training node's articles, or without `send` the node's own state.
+    """
 
     def __init__(self, schema: Schema, node_type: str, inputs: int, options: Any) -> None:
         super().__init__()
@@ -73,6 +75,8 @@ class NodeKind(nn.Module):
         self.frozen: Tensor = nn.Buffer(
             torch.zeros(0 if node_type == ARTICLE else schema.sizes[node_type], width)
         )
+        if options.send:
+            self.degrees: Tensor = nn.Buffer(torch.zeros(len(self.frozen)))
 
     def choose_words(self, batch: Batch, classes: Tensor) -> None:
         for position, reader in enumerate(self.readers):
@@ -87,6 +91,19 @@ class NodeKind(nn.Module):
             )
         )
         return ops.dropout(sum(others, first).contiguous(), self.options.dropout * self.training)
+
+    def sums_for_new(self, batch: Batch, articles: Tensor) -> Tensor:
+        """[articles, width]: the sum of each one's nodes' states, were it alone added to training's."""
+        own, edges, known = self.features(batch), batch.edges[self.name], batch.known[self.name]
+        if not self.options.send:
+            return edges @ recall(self.frozen, known, self.unit(own).T)
+        means = recall(self.frozen, known, self.frozen.new_zeros(len(known), self.options.width))
+        shares = 1 / (recall(self.degrees, known, self.degrees.new_zeros(len(known))) + 1)
+        sums = torch.zeros_like(articles)
+        for article, node in in_blocks(self.options.width, edges.articles, edges.nodes):
+            heard = means[node].lerp(articles[article], shares[node, None])
+            sums.index_add_(0, article, self.unit(own.index_select(1, node), [heard.T]).T)
+        return sums
 
     def logits(self, states: Tensor) -> Tensor:
         return _apply(self.classify, states).T
@@ -103,7 +120,7 @@ class FakeDetector(Model):
         "train": {"weight_decay": 0.002},
     }
 
-    class Options(base.Options):
+    class Options(SendOptions):
         width: Annotated[int, Field(ge=1, le=1024), Tune(8, 32, log=True)] = 12
         """The width of word embeddings, the GRU and the nodes' states."""
         words: Annotated[int, Field(ge=0), Tune(20, 2000, log=True)] = 200
@@ -130,8 +147,14 @@ class FakeDetector(Model):
 
     def forward(self, batch: Batch) -> Tensor:
         own = self.articles.features(batch)
-        nodes = self._diffuse(batch, own) if self.training else [self._recall(batch, k) for k in self.nodes]
-        return self._classify(batch, own, nodes)
+        if self.training:
+            return self._classify(batch, own, self._diffuse(batch, own))
+        articles = self.articles.unit(own).T.contiguous()
+        sums, inputs = [kind.sums_for_new(batch, articles) for kind in self.nodes], []
+        for part in self._parts():
+            degrees: Any = sum(batch.edges[kind].degrees for kind in self.schema.node_types[part])
+            inputs.append(torch.stack(sums[part]).sum(dim=0).T / degrees.clamp(min=1))
+        return self.articles.logits(self.articles.unit(own, inputs))
 
     def loss(self, batch: Batch, targets: Targets) -> Tensor:
         own = self.articles.features(batch)
@@ -147,8 +170,13 @@ class FakeDetector(Model):
     @torch.no_grad()
     def freeze(self, train: LabelledGraph) -> None:
         batch = whole(train.graph, self.articles.frozen.device)
-        for kind, states in zip(self.nodes, self._diffuse(batch, self.articles.features(batch)), strict=True):
-            kind.frozen[batch.known[kind.name]] = states.T
+        articles = self.articles.unit(self.articles.features(batch)).T
+        for kind in self.nodes:
+            known, mean = batch.known[kind.name], _mean_of_articles(batch, kind.name)
+            if self.options.send:
+                kind.frozen[known], kind.degrees[known] = mean @ articles, mean.offsets.diff().float()
+            else:
+                kind.frozen[known] = kind.unit(kind.features(batch), [(mean @ articles).T]).T
 
     def node_classes(self, edges: Edges, classes: Tensor) -> Tensor:
         """The rounded mean of each node's articles' classes, or the commonest if they are not a scale."""
@@ -165,16 +193,15 @@ class FakeDetector(Model):
             for kind in self.nodes
         ]
 
-    def _recall(self, batch: Batch, kind: NodeKind) -> Tensor:
-        return recall(kind.frozen, batch.known[kind.name], kind.unit(kind.features(batch)).T).T
+    def _parts(self) -> list[slice]:
+        """The unit's inputs are the mean states of the first type, such as creators, and of the others."""
+        return [part for part in (slice(1), slice(1, None)) if self.schema.node_types[part]]
 
     def _classify(self, batch: Batch, own: Tensor, nodes: Sequence[Tensor]) -> Tensor:
-        """The unit's inputs are the mean states of the first type, such as creators, and of the others."""
         types = self.schema.node_types
         inputs = [
             (_mean_of_nodes(batch, types[part]) @ torch.cat(list(nodes[part]), dim=1).T).T
-            for part in (slice(1), slice(1, None))
-            if types[part]
+            for part in self._parts()
         ]
         return self.articles.logits(self.articles.unit(own, inputs))
 

@@ -2,39 +2,95 @@
 
 from typing import Annotated, Any
 
+import scipy.sparse
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from fakehin.config.options import Tune
+from fakehin.graph.schema import Schema
+from fakehin.graph.sparse import SparseMatrix
 from fakehin.models import ops
-from fakehin.models.baselines.homogeneous import Receivers, TwoLayers
-from fakehin.plugins import base
-
-_BLOCK_ENTRIES = 2**17
+from fakehin.models.baselines.homogeneous import FlatGraph, Receivers, TwoLayers
+from fakehin.models.inductive import SendOptions, block_rows, in_blocks, in_table, table_size
 
 
 class GCN(TwoLayers):
     """Two layers of graph convolution, blind to the types of nodes."""
 
-    class Options(base.Options):
+    without_texts = {"send": False}  # a text's words can be solved for from so wide a projection
+
+    class Options(SendOptions):
         width: Annotated[int, Field(ge=1, le=4096), Tune(16, 512, log=True)] = 512
         """The width of the hidden layer."""
         dropout: Annotated[float, Field(ge=0, lt=1), Tune(0.0, 0.7)] = 0.5
         """Dropout of the hidden layer."""
 
-    def messages(self, projected: list[Tensor], edges: Receivers, degrees: Tensor) -> Tensor:
-        hidden = _convolve(torch.cat(projected), edges, degrees)
-        return Readout.apply(hidden, self.hidden_bias, self.classify, self.options.dropout * self.training)
+    def __init__(self, schema: Schema, options: Any = None) -> None:
+        super().__init__(schema, options)
+        if self.options.send:
+            self.received = KeptProduct(table_size(schema), self.hidden_width)
+
+    def messages(self, states: Tensor, edges: Receivers, degrees: Tensor) -> Tensor:
+        return self._read_out(_convolve(states, edges, degrees))
 
     def logits(self, messages: Tensor, edges: Receivers, degrees: Tensor) -> Tensor:
         return _convolve(messages, edges, degrees)
+
+    def remember(self, states: Tensor, graph: FlatGraph, rows: Tensor) -> None:
+        """Each node's Σ x_u / √d_u over its articles u. Its own degree is left out, as that will change."""
+        articles = graph.links.shape[0]
+        scaled = graph.links.to_scipy().T * graph.degrees[:articles].rsqrt().numpy(force=True)
+        self.received.keep((in_table(rows, len(self.node_degrees)).T @ scaled).tocsr(), states[:articles])
+
+    def messages_apart(self, states: Tensor, graph: FlatGraph, rows: Tensor, degrees: Tensor) -> Tensor:
+        links, received = graph.links, self.received[rows]
+        articles, nodes = states.split(links.shape)
+        own_scales, scales = degrees.rsqrt()[:, None].split([len(articles), len(links.values)])
+        weights = own_scales[links.rows] * scales
+        hidden = links.weighted_product(weights[:, 0], nodes).addcmul_(own_scales.square(), articles)
+        messages = [self._read_out(hidden)]
+        for article, node, scale, weight in in_blocks(
+            self.hidden_width, links.rows, links.long_columns, scales, weights
+        ):
+            hidden = received.index_select(0, node).addcmul_(scale, nodes.index_select(0, node)).mul_(scale)
+            messages.append(self._read_out(hidden.addcmul_(weight, articles.index_select(0, article))))
+        return torch.cat(messages)
+
+    def _read_out(self, hidden: Tensor) -> Tensor:
+        return Readout.apply(hidden, self.hidden_bias, self.classify, self.options.dropout * self.training)
 
 
 def _convolve(states: Tensor, edges: Receivers, degrees: Tensor) -> Tensor:
     scales = degrees.rsqrt()
     weights = scales[edges.span].index_select(0, edges.rows) * scales.index_select(0, edges.columns)
     return edges.weighted_product(weights, states)
+
+
+class KeptProduct(nn.Module):
+    """A table `sparse @ dense`, stored as its two factors where they are smaller.
+
+    They are where nodes outnumber articles, as users do.
+    """
+
+    def __init__(self, rows: int, width: int) -> None:
+        super().__init__()
+        self.keep(scipy.sparse.csr_array((rows, 0)), torch.zeros(0, width))
+
+    def keep(self, sparse: scipy.sparse.csr_array, dense: Tensor) -> None:
+        if dense.numel() + 2 * sparse.nnz > sparse.shape[0] * dense.shape[1]:
+            dense = SparseMatrix(sparse, dense.device) @ dense
+            sparse = scipy.sparse.eye_array(len(dense), format="csr")
+        matrix = SparseMatrix(sparse, dense.device)
+        self.offsets, self.columns, self.values, self.dense = map(
+            nn.Buffer, (matrix.offsets, matrix.columns, matrix.values, dense.to(torch.float32, copy=True))
+        )
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        """Zeros for a row of -1."""
+        parts = tuple(part.numpy(force=True) for part in (self.values, self.columns, self.offsets))
+        sparse = scipy.sparse.csr_array(parts, (len(self.offsets) - 1, len(self.dense)))
+        return SparseMatrix(in_table(rows, sparse.shape[0]) @ sparse, rows.device) @ self.dense
 
 
 class Readout(torch.autograd.Function):
@@ -45,7 +101,7 @@ class Readout(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, bias: Tensor, matrix: Tensor, rate: float) -> Tensor:
-        ctx.rows = max(_BLOCK_ENTRIES // len(bias) if hidden.is_cpu else len(hidden), 1)
+        ctx.rows = block_rows(len(bias), hidden.device)
         ctx.scale = 1 / (1 - rate)
         outputs = []
         for block in hidden.split(ctx.rows):

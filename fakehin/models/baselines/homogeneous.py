@@ -4,6 +4,7 @@ Articles are numbered first, then the other nodes type after type. Each type's f
 of the first layer's matrix, as if they stood in separate columns of one feature matrix.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,20 +30,31 @@ class Receivers(SparseMatrix):
 
 
 class FlatGraph:
-    """A batch as one graph. `degrees` counts what each node receives, its self-loop included."""
+    """Articles and their nodes as one graph. `degrees` is what each receives, its self-loop included."""
 
-    def __init__(self, batch: Batch, articles_send: bool) -> None:
-        links, articles = all_links(batch), len(batch)
+    def __init__(self, links: scipy.sparse.csr_array, articles_send: bool, device: torch.device) -> None:
         back = links.T if articles_send else scipy.sparse.csr_array(links.shape[::-1], dtype=np.float32)
         loops = scipy.sparse.eye_array(sum(links.shape), dtype=np.float32, format="csr")
         adjacency = scipy.sparse.block_array([[None, links], [back, None]], format="csr") + loops
-        self.to_all = Receivers(adjacency, slice(None), batch.device)
-        self.to_articles = Receivers(adjacency, slice(articles), batch.device)
-        self.to_nodes = Receivers(adjacency, slice(articles, None), batch.device)
+        self.links = SparseMatrix(links, device)
+        self.to_all = Receivers(adjacency, slice(None), device)
+        self.to_articles = Receivers(adjacency, slice(links.shape[0]), device)
+        self.to_nodes = Receivers(adjacency, slice(links.shape[0], None), device)
         self.degrees = self.to_all.offsets.diff().float()
 
+    @cached_property
+    def apart(self) -> "FlatGraph":
+        """The same articles with no node in common: each link leads to its own copy of its node."""
+        links = self.links.to_scipy()
+        copies = (links.data, np.arange(links.nnz, dtype=np.int32), links.indptr)
+        return FlatGraph(
+            scipy.sparse.csr_array(copies, (links.shape[0], links.nnz)), False, self.links.device
+        )
 
-flatten = once(FlatGraph)
+
+@once
+def flatten(batch: Batch, articles_send: bool) -> FlatGraph:
+    return FlatGraph(all_links(batch), articles_send, batch.device)
 
 
 class TwoLayers(Model):
@@ -57,42 +69,56 @@ class TwoLayers(Model):
             nn.init.xavier_uniform_(torch.empty(schema.num_classes, self.hidden_width))
         )
         self.bias = nn.Parameter(torch.zeros(schema.num_classes))
-        self.node_messages: Tensor = nn.Buffer(torch.zeros(table_size(schema), schema.num_classes))
         self.node_degrees: Tensor = nn.Buffer(torch.ones(table_size(schema)))
+        if not self.options.send:
+            self.node_messages: Tensor = nn.Buffer(torch.zeros(table_size(schema), schema.num_classes))
 
     @property
     def hidden_width(self) -> int:
         return self.options.width
 
-    def messages(self, projected: list[Tensor], edges: Receivers, degrees: Tensor) -> Tensor:
-        """[receivers, classes], from each type's [nodes, width]."""
+    def messages(self, states: Tensor, edges: Receivers, degrees: Tensor) -> Tensor:
+        """[receivers, classes], from the projected [senders, width]."""
         raise NotImplementedError
 
     def logits(self, messages: Tensor, edges: Receivers, degrees: Tensor) -> Tensor:
         """[receivers, classes] before the bias, from [senders, classes]."""
         raise NotImplementedError
 
+    def remember(self, states: Tensor, graph: FlatGraph, rows: Tensor) -> None:
+        """Keep what the training graph's nodes, at `rows` of the table, receive in the first layer."""
+        raise NotImplementedError
+
+    def messages_apart(self, states: Tensor, graph: FlatGraph, rows: Tensor, degrees: Tensor) -> Tensor:
+        """The `messages` of `graph.apart`, where a copy has its node's training neighbours too."""
+        raise NotImplementedError
+
     def forward(self, batch: Batch) -> Tensor:
-        graph = flatten(batch, self.training)
-        degrees = self._frozen(batch, self.node_degrees, graph.degrees)
-        messages = self.messages(self._projected(batch), graph.to_all, degrees)
-        messages = self._frozen(batch, self.node_messages, messages)
+        graph, states = flatten(batch, self.training), self._projected(batch)
+        if self.training:
+            messages = self.messages(states, graph.to_all, graph.degrees)
+            return self.logits(messages, graph.to_articles, graph.degrees) + self.bias
+        articles, rows = len(batch), table_rows(batch, self.schema)
+        of_nodes = recall(self.node_degrees, rows, graph.degrees[articles:])
+        if self.options.send:
+            degrees = torch.cat([graph.degrees[:articles], of_nodes[graph.links.long_columns] + 1])
+            messages, graph = self.messages_apart(states, graph, rows, degrees), graph.apart
+        else:
+            degrees = torch.cat([graph.degrees[:articles], of_nodes])
+            messages = self.messages(states, graph.to_all, degrees)
+            messages = torch.cat([messages[:articles], recall(self.node_messages, rows, messages[articles:])])
         return self.logits(messages, graph.to_articles, degrees) + self.bias
 
     @torch.no_grad()
     def freeze(self, train: LabelledGraph) -> None:
         batch = whole(train.graph, self.bias.device)
-        graph, rows = flatten(batch, True), table_rows(batch, self.schema)
+        graph, rows, states = flatten(batch, True), table_rows(batch, self.schema), self._projected(batch)
         self.node_degrees[rows] = graph.degrees[len(batch) :]
-        self.node_messages[rows] = self.messages(self._projected(batch), graph.to_nodes, graph.degrees)
+        if self.options.send:
+            self.remember(states, graph, rows)
+        else:
+            self.node_messages[rows] = self.messages(states, graph.to_nodes, graph.degrees)
 
-    def _projected(self, batch: Batch) -> list[Tensor]:
+    def _projected(self, batch: Batch) -> Tensor:
         types = zip((ARTICLE, *self.schema.node_types), self.project, strict=True)
-        return [project(batch.features[kind]) for kind, project in types]
-
-    def _frozen(self, batch: Batch, table: Tensor, values: Tensor) -> Tensor:
-        """In eval mode, a node that training saw is as the training graph left it."""
-        if self.training:
-            return values
-        of_nodes = recall(table, table_rows(batch, self.schema), values[len(batch) :])
-        return torch.cat([values[: len(batch)], of_nodes])
+        return torch.cat([project(batch.features[kind]) for kind, project in types])

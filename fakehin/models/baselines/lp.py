@@ -2,6 +2,8 @@
 
 Training articles are clamped to their labels, and other nodes link only to articles. So the iteration
 reaches its fixed point in one step, in which a node takes the mean of its training articles' labels.
+A new article pulls its nodes towards itself in turn. At that fixed point a node with n training articles
+counts for n / (n + 1).
 """
 
 from typing import Annotated, Any
@@ -17,14 +19,13 @@ from fakehin.graph.hin import LabelledGraph
 from fakehin.graph.schema import Schema
 from fakehin.graph.sparse import SparseMatrix
 from fakehin.models.baselines.majority import Majority
-from fakehin.models.inductive import averaging, known_links, table_size
-from fakehin.plugins import base
+from fakehin.models.inductive import SendOptions, averaging, known_links, table_size
 
 
 class LabelPropagation(Majority):
     """Label propagation: an article takes the mean of its nodes' labels, and no text is read."""
 
-    class Options(base.Options):
+    class Options(SendOptions):
         rounded: bool | None = None
         """Round the mean place on an ordered scale, as the HGAT paper does, rather than take the likeliest
         class. Left empty, whichever is more accurate on validation."""
@@ -34,11 +35,16 @@ class LabelPropagation(Majority):
     def __init__(self, schema: Schema, options: Any = None) -> None:
         super().__init__(schema, options)
         self.beliefs: Tensor = nn.Buffer(torch.zeros(table_size(schema), schema.num_classes))
+        if self.options.send:
+            self.degrees: Tensor = nn.Buffer(torch.zeros(table_size(schema)))
 
     def fit(self, train: LabelledGraph, val: LabelledGraph | None) -> None:
         super().fit(train, val)
         labels = one_hot(train.targets.classes, self.schema.num_classes)
-        self.beliefs.copy_(SparseMatrix(averaging(known_links(train.graph.batch(), self.schema).T)) @ labels)
+        links = known_links(train.graph.batch(), self.schema)
+        self.beliefs.copy_(SparseMatrix(averaging(links.T)) @ labels)
+        if self.options.send:
+            self.degrees.copy_(torch.from_numpy(links.sum(axis=0)))
         if self.options.rounded is None:
             task = self.schema.task
             on_a_scale = task.name == "multiclass" and task.labels.ordered
@@ -49,8 +55,13 @@ class LabelPropagation(Majority):
         return self._logits(batch, self.options.rounded)
 
     def _logits(self, batch: Batch, rounded: bool) -> Tensor:
-        mean = SparseMatrix(averaging(known_links(batch, self.schema)), batch.device) @ self.beliefs
-        mean = torch.where(mean.any(dim=1, keepdim=True), mean, self.prior)
+        links = SparseMatrix(known_links(batch, self.schema), batch.device)
+        weights = links.values
+        if self.options.send:
+            weights = 1 / (1 / weights + 1 / self.degrees[links.long_columns])
+        votes = links.weighted_product(weights, self.beliefs)
+        totals = votes.sum(dim=1, keepdim=True)
+        mean = torch.where(totals > 0, votes / totals, self.prior)
         shares = mean.lerp(self.prior, self.options.smoothing)
         if not rounded:
             return shares.log()
