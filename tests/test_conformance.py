@@ -55,6 +55,14 @@ class Sound(plugins.Model):
         return logits
 
 
+class GoesThreeHops(Sound):
+    reads = ("links", "node_links")
+
+    def spoil(self, logits, batch):
+        follows = batch.node_edges["creator", "follows", "creator"]
+        return logits + batch.edges["creator"] @ (follows @ follows.degrees[:, None])
+
+
 class Squeezes(Sound):
     def forward(self, batch):
         return super().forward(batch).squeeze()
@@ -306,7 +314,7 @@ FAULTS = {
     "gradients": [Detaches, TakesRootOfZero, ProjectsThroughNumpy],
     "repeatability": [DropsInEval, DrawsFromPython, Noisy, RandomNode, Shuffles],
     "save and load": [HidesLayer, ForgetsMean, KeepsASet, ForgetsWords, ForgetsLabels],
-    "batch independence": [CentresBatch, ScalesByBatch, KeepsRepeats, CountsRows],
+    "batch independence": [GoesThreeHops, CentresBatch, ScalesByBatch, KeepsRepeats, CountsRows],
     "row order": [ReadsPosition, SortsTexts, NumbersRows, SortsRows],
     "held-out labels": [
         LearnsFromValidation,

@@ -147,7 +147,7 @@ def test_the_tutorial_runs_as_written(cli, tmp_path, monkeypatch):
         else:
             with importing_from(tmp_path):
                 exec(code, {"__name__": "__main__"})
-    assert len(list(tmp_path.glob("runs/*/best.ckpt"))) == 2
+    assert len(list(tmp_path.glob("runs/*/best.ckpt"))) == 3
 
 
 def test_the_reference_describes_every_name_that_a_plugin_imports():

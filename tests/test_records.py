@@ -1,5 +1,6 @@
 """Records that hold more than names: link values, attributes, and links between nodes."""
 
+import json
 import pickle
 from dataclasses import replace
 
@@ -7,8 +8,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from fakehin.cli.datasets import print_inspection
 from fakehin.config import Config
 from fakehin.data.attributes import attribute_table
+from fakehin.data.audit.inspection import inspect
+from fakehin.data.audit.leaks import find_leaks
+from fakehin.data.labels import FAKE_OR_REAL
+from fakehin.data.limits import check_limits
 from fakehin.data.records import Link, Node, Record, Records
 from fakehin.errors import UserError
 from fakehin.inference.fingerprint import changes, fingerprint
@@ -85,3 +91,51 @@ def test_the_fingerprint_sees_each_part():
     assert "links between nodes" in changed(rich(), before=Records.of(ROWS))
     face = {"user": [Link("cy", attributes={"face": [1, 2, 4]})]}
     assert changed(rich([*ROWS[:2], replace(ROWS[2], nodes=face)])) == ["texts, labels or links"]
+
+
+@pytest.mark.parametrize(
+    ("records", "cause"),
+    [
+        (Records.of([Record("", nodes={"user": [Link("a", kind=str(n)) for n in range(101)]})]), "101 kinds"),
+        (Records.of([Record("", attributes={"pixels": np.zeros(100_001)})]), "100,001 numbers"),
+        (rich().with_nodes(links={("user", "likes", "article"): []}), "cannot name links between nodes"),
+    ],
+)
+def test_a_misread_graph_is_refused(records, cause):
+    with pytest.raises(UserError, match=cause):
+        check_limits(records, "file")
+
+
+def test_inspection_counts_and_prints_what_a_graph_holds(capsys):
+    report = inspect(rich(), FAKE_OR_REAL, None)
+    assert report["link_values"]["user"]["kind"] == {"missing": 3, "counts": {"deny": 1}}
+    assert report["attributes"]["article"] == {
+        "likes": {"missing": 2, "min": 4, "median": 4, "max": 4},
+        "image": {"missing": 1, "length": 2},
+    }
+    assert report["node_links"] == [{"relation": list(FOLLOWS), "links": 1, "touching": 1}]
+    print_inspection(json.loads(json.dumps(report)))
+    assert "user follows user" in capsys.readouterr().out
+
+
+def test_the_audit_finds_a_label_in_a_weight_a_number_or_a_vector():
+    rng = np.random.default_rng(0)
+
+    def row(number):
+        fake, noise = number * 7 % 11 % 2, rng.random()
+        nodes = {
+            "user": [Link(f"u{number}", weight=fake + noise / 2, kind="share", attributes={"age": noise})],
+            "site": [Link(f"s{number}", time=noise)],
+        }
+        attributes = {"stars": fake, "likes": np.inf if noise < 0.1 else noise, "image": [noise, fake]}
+        return Record(f"word{number}", ["real", "fake"][fake], nodes, attributes=attributes)
+
+    sites = {f"s{number}": {"logo": [number * 7 % 11 % 2, 1]} for number in range(80)}
+    records = Records.of(map(row, range(80))).with_nodes({"site": sites})
+    leaks = find_leaks(records, FAKE_OR_REAL, np.arange(80))["leaks"]
+    assert {(leak["kind"], *leak["names"]) for leak in leaks} == {
+        ("links", "user"),
+        ("attributes", "site"),
+        ("column", "stars"),
+        ("vectors", "image"),
+    }

@@ -15,6 +15,9 @@ _KINDS = {
     "node_type": "the node type {}",
     "column": "the column {}",
     "columns": "the columns {} together",
+    "vectors": "the vectors {}",
+    "links": "what the links to {} say",
+    "attributes": "the attributes of {}",
     "missing": "whether there is a value for {}",
     "date": "the date",
     "id": "the id",
@@ -34,6 +37,7 @@ def print_inspection(report: Report) -> None:
     _print_labels(report)
     if report["nodes"]:
         _print_nodes(report)
+    _print_values(report)
     _print_texts(report)
     _print_audit(report)
 
@@ -71,6 +75,35 @@ def _print_nodes(report: Report) -> None:
         )
     print_table(
         "Nodes (pairs are median / largest)", [*header, "articles\nwith none", "unseen\nin test"], rows
+    )
+
+
+def _print_values(report: Report) -> None:
+    owners = [(f"links to {node_type}", said) for node_type, said in report["link_values"].items()]
+    rows = [
+        (owner, name, _described(summary), summary["missing"])
+        for owner, summaries in [*owners, *report["attributes"].items()]
+        for name, summary in summaries.items()
+    ]
+    if rows:
+        print_table(
+            "Values (numbers are least / median / greatest)", ["of", "name", "values", "missing"], rows
+        )
+    if between := report["node_links"]:
+        rows = [
+            (" ".join(each["relation"]), each["links"], each["touching"], _described(each.get("weight", {})))
+            for each in between
+        ]
+        print_table("Links between nodes", ["relation", "links", "at an article's node", "weights"], rows)
+
+
+def _described(summary: Report) -> str:
+    if "counts" in summary:
+        return listing((f"{kind} ({count:,})" for kind, count in summary["counts"].items()), most=6)
+    if "length" in summary:
+        return f"vectors of {summary['length']:,}"
+    return " / ".join(
+        f"{summary[key]:,.6g}" for key in ("min", "median", "max") if summary.get(key) is not None
     )
 
 

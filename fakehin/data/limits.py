@@ -2,12 +2,14 @@
 
 import polars as pl
 
-from fakehin.data.records import Records
+from fakehin.data.records import ARTICLE, Records
 from fakehin.errors import UserError
 
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_NEIGHBOURS = 100_000
 MAX_CLASSES = 100
+MAX_KINDS = 100
+MAX_VECTOR_LENGTH = 100_000
 
 
 def check_limits(records: Records, source: str, rows: pl.Series | None = None) -> None:
@@ -31,6 +33,30 @@ def check_limits(records: Records, source: str, rows: pl.Series | None = None) -
                 f"{node_type!r}, and the limit is {MAX_NEIGHBOURS:,}. Keep a sample of them."
             )
     _check_class_count(records.articles["label"], source, rows, MAX_CLASSES)
+    _check_graph(records, source)
+
+
+def _check_graph(records: Records, source: str) -> None:
+    for relation in records.node_links:
+        named = isinstance(relation, tuple) and len(relation) == 3
+        if not named or ARTICLE in relation[::2] or relation[1].startswith("rev_"):
+            raise UserError(
+                f"{source}: {relation!r} cannot name links between nodes. Give a node type, a word that does "
+                "not start with rev_ and a node type, such as ('user', 'follows', 'user')."
+            )
+    for node_type, links in records.links.items():
+        if "kind" in links and (count := links["kind"].drop_nulls().n_unique()) > MAX_KINDS:
+            raise UserError(
+                f"{source}: the links to {node_type!r} are of {count:,} kinds, and the limit is {MAX_KINDS}. "
+                "A kind is a word such as share or reply, so check which column is named."
+            )
+    for owner in (ARTICLE, *records.node_types):
+        for name, dtype in records.attribute_types(owner).items():
+            if isinstance(dtype, pl.Array) and dtype.size > MAX_VECTOR_LENGTH:
+                raise UserError(
+                    f"{source}: the vectors of {name!r} have {dtype.size:,} numbers, and the limit is "
+                    f"{MAX_VECTOR_LENGTH:,}. Give an embedding rather than raw data."
+                )
 
 
 def check_label_column(cells: pl.Series, source: str, rows: pl.Series) -> None:

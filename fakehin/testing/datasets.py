@@ -12,7 +12,7 @@ from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records
 from fakehin.errors import UserError, listing
 from fakehin.inference.fingerprint import of_articles
 from fakehin.plugins import registry
-from fakehin.testing.trial import Outputs, Trial, expect, expect_same, stored
+from fakehin.testing.trial import Outputs, Trial, expect, expect_same, has_link_columns, stored
 from fakehin.text.normal_forms import name_key
 from fakehin.training.experiment import Experiment
 
@@ -70,8 +70,8 @@ class DatasetTrial(Trial):
         )
         for node_type, links in records.links.items():
             expect(
-                dict(links.schema) == dict(LINK_COLUMNS)
-                and not any(links.null_count().row(0))
+                has_link_columns(links)
+                and not any(links.select(*LINK_COLUMNS).null_count().row(0))
                 and links["row"].is_sorted()
                 and links["row"].is_between(0, len(records) - 1).all(),
                 f"The links to {node_type} need the columns {LINK_COLUMNS}, sorted by row, with no None.",

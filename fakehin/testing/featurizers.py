@@ -82,7 +82,7 @@ class FeaturizerTrial(LearnerTrial):
 
     def unfamiliar_schema(self) -> None:
         """On the nodes' names, which are few and short, and on articles with no node of that type."""
-        sample = self.sample.unfamiliar()
+        sample = self.sample.unfamiliar() if self._featurizer.reads in ("texts", "keys") else self.sample
         nodes = {kind: {"featurizer": self.settings["featurizer"]} for kind in list(sample.node_types)[:1]}
         member = self.learn(sample, {"nodes": nodes}).member
         self.expect_finite(self.score(sample.part("test"), member), "nodes' names")

@@ -12,7 +12,7 @@ from fakehin.graph.hin import NewsHIN
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.testing.learners import LearnerTrial
 from fakehin.testing.samples import Sample
-from fakehin.testing.trial import Outputs, expect, expect_same
+from fakehin.testing.trial import Outputs, expect, expect_same, has_link_columns
 
 _RELABELLED = 6
 
@@ -32,10 +32,13 @@ class NodeTypeTrial(LearnerTrial):
         records = Records.of(self.rows).without("id", "split", "label")
         links = self.learned.member.pipeline.node_types[self.source.name].links(records)
         expect(
-            isinstance(links, pl.DataFrame) and dict(links.schema) == dict(LINK_COLUMNS),
+            isinstance(links, pl.DataFrame) and has_link_columns(links),
             "`links` must give the columns row (Int64), name and profile (String), as `link_table` does.",
         )
-        expect(not any(links.null_count().row(0)), "A node's name and profile must be text, and not None.")
+        expect(
+            not any(links.select(*LINK_COLUMNS).null_count().row(0)),
+            "A node's name and profile must be text, and not None.",
+        )
         if not self.learned.train.graph.links[self.source.name].nnz:
             self.warnings.append(
                 "It finds no nodes in the sample, so the checks prove little. Name data in which it does, "

@@ -3,16 +3,19 @@
 import itertools
 import random
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import polars as pl
+
 from fakehin.config import Choice
+from fakehin.data.attributes import Attributes
 from fakehin.data.base import Dataset, FeaturizerChoice
 from fakehin.data.datasets.demo import Demo
 from fakehin.data.labels import Labels
 from fakehin.data.loading import Data
-from fakehin.data.records import Node, Record, Records
+from fakehin.data.records import Link, Node, Record, Records, Relation
 
 ARTICLES = 120
 HELD_OUT = 20
@@ -36,6 +39,8 @@ class Sample:
     rows: Sequence[Record]
     labels: Labels
     node_types: Mapping[str, FeaturizerChoice]
+    node_attributes: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    node_links: Mapping[Relation, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Data) -> "Sample":
@@ -44,7 +49,13 @@ class Sample:
         rows = list(data.records.take(labelled.head(ARTICLES).to_numpy()))
         parts: list[Any] = (["test"] * HELD_OUT + ["val"] * HELD_OUT + ["train"] * ARTICLES)[: len(rows)]
         rows = [_labelled(replace(row, split=part), row.label) for row, part in zip(rows, parts, strict=True)]
-        return cls(rows, data.dataset.labels, data.dataset.node_types)
+        return cls(
+            rows,
+            data.dataset.labels,
+            data.dataset.node_types,
+            data.records.node_attributes,
+            data.records.node_links,
+        )
 
     @classmethod
     def demo(cls) -> "Sample":
@@ -57,13 +68,63 @@ class Sample:
         ]
         rows = [*strangers, *sample.rows[4:]]
         asides = itertools.cycle(_ASIDES)
-        return replace(sample, rows=[replace(row, text=row.text + next(asides)) for row in rows])
+        return replace(sample, rows=[replace(row, text=row.text + next(asides)) for row in rows]).enriched()
+
+    def enriched(self) -> "Sample":
+        """With all else that a graph can hold, at random and with gaps, for the models that read it.
+
+        The articles' nodes neighbour each other, so a model that passes messages too far is caught.
+        """
+        chance = random.Random(0)
+
+        def maybe(value: Any) -> Any:
+            return value if chance.random() < 0.9 else None
+
+        def attributes() -> Attributes:
+            return {
+                "size": maybe(chance.paretovariate(0.5)),
+                "look": maybe([chance.random() for _ in range(3)]),
+            }
+
+        def link(node: Any) -> Link:
+            weight, kind, time = (
+                chance.expovariate(0.1),
+                chance.choice(["cites", "denies"]),
+                chance.randrange(9999),
+            )
+            return Link(
+                *node, weight=maybe(weight), kind=maybe(kind), time=maybe(time), attributes=attributes()
+            )
+
+        rows = [
+            replace(
+                row,
+                nodes={kind: list(map(link, of)) for kind, of in row.nodes.items()},
+                attributes=attributes(),
+            )
+            for row in self.rows
+        ]
+        creators, subjects = (
+            ["Nobody's own", *sorted({node[0] for row in self.rows[4:] for node in row.nodes[kind]})]
+            for kind in ("creator", "subject")
+        )
+        node_links = {
+            ("creator", "follows", "creator"): [
+                (a, b, chance.random()) for a in creators for b in chance.sample(creators, 2)
+            ],
+            ("creator", "covers", "subject"): [(name, chance.choice(subjects)) for name in creators[::2]],
+        }
+        return replace(self, rows=rows, node_links=node_links)
 
     @cached_property
     def data(self) -> Data:
         dataset = Dataset()
         dataset.labels, dataset.node_types = self.labels, self.node_types
-        return Data(Choice(name="demo"), dataset, Records.of(self.rows))
+        return Data(
+            Choice(name="demo"),
+            dataset,
+            Records.of(self.rows).with_nodes(self.node_attributes, self.node_links),
+        )
 
     def part(self, split: str) -> list[Record]:
         return [row for row in self.rows if row.split == split]

@@ -13,12 +13,14 @@ from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import numpy as np
+import polars as pl
 import torch
 
 from fakehin import console
 from fakehin.config import Config
 from fakehin.config.layers import Settings, merge
 from fakehin.data.arguments import read_settings
+from fakehin.data.records import LINK_COLUMNS, LINK_VALUES
 from fakehin.errors import UserError
 from fakehin.inference import storage
 from fakehin.plugins import registry
@@ -46,6 +48,14 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, np.ndarray) and one.dtype.kind == "f":
         return one.shape == other.shape and np.allclose(one, other, rtol=1e-4, atol=1e-5, equal_nan=True)
     return np.array_equal(one, other) if isinstance(one, np.ndarray) else one == other
+
+
+def has_link_columns(links: pl.DataFrame) -> bool:
+    """Whether it has those that every table of links has, and no others but those that one may have."""
+    allowed = {**LINK_COLUMNS, **LINK_VALUES, "attributes": pl.Struct}
+    return set(LINK_COLUMNS) <= set(links.columns) and all(
+        allowed.get(name) == dtype for name, dtype in links.schema.items()
+    )
 
 
 def expect_picklable(part: object) -> None:

@@ -11,20 +11,36 @@ import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from fakehin.data.records import Records
+from fakehin.data.attributes import attribute_table
+from fakehin.data.records import LINK_VALUES, Records
 from fakehin.text.normal_forms import name_key
 from fakehin.text.terms import tally
 from fakehin.text.tokens import TOKENIZER, Tokens, find
 
-Kind = Literal["text", "node_type", "column", "columns", "date", "id", "row_order", "missing"]
+Kind = Literal[
+    "text",
+    "node_type",
+    "column",
+    "columns",
+    "vectors",
+    "links",
+    "attributes",
+    "date",
+    "id",
+    "row_order",
+    "missing",
+]
 
 _CHARACTERS = 2000  # read from each end of a long cell; a verdict is as often last as first
 _PROSE_WORDS = 8
 _NUMERIC_SHARE = 0.9
+_DIMENSIONS = 32  # of a node's vector, which is copied for each of its links
+_PENALTIES = (1e1, 1e3, 1e5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +64,18 @@ def single_clues(records: Records, positions: np.ndarray) -> Iterator[Clue]:
         keys = links.group_by("row").agg(name_key(pl.col("name")))
         by_row = dict(keys.iter_rows())
         yield _from_tokens("node_type", node_type, [by_row.get(row, []) for row in range(len(records))])
+        if said := [name for name in LINK_VALUES if name in links]:
+            yield _from_means("links", node_type, _link_values(links.select("row", *said)), len(records))
+    for node_type in records.links:
+        if records.attribute_types(node_type):
+            yield _from_means("attributes", node_type, _node_attributes(records, node_type), len(records))
+    for column in attribute_table(records.attributes).select(pl.selectors.array()):
+        vectors = np.arcsinh(np.nan_to_num(column.to_numpy(), posinf=0, neginf=0))
+        yield Clue("vectors", (column.name,), vectors, make_pipeline(StandardScaler(), RidgeCV(_PENALTIES)))
     numeric = numeric_columns(records)
+    yield from (_from_number("column", name, values) for name, values in numeric.items())
     for column in _own_columns(records):
-        if column.name in numeric:
-            yield _from_number("column", column.name, numeric[column.name])
-        else:
+        if column.name not in numeric:
             yield _from_words("column", column.name, column)
     if records.articles["date"].is_not_null().any():
         yield _from_number("date", "date", records.articles["date"].to_physical().to_numpy())
@@ -72,7 +95,8 @@ def numeric_columns(records: Records) -> dict[str, np.ndarray]:
         finite = numbers.is_finite().fill_null(False).to_numpy()
         if finite.sum() >= _NUMERIC_SHARE * column.count():
             found[column.name] = np.where(finite, numbers.to_numpy(), np.nan)
-    return found
+    numbers = attribute_table(records.attributes).select(pl.selectors.float())
+    return found | {column.name: _bounded(column.to_numpy()) for column in numbers}
 
 
 def families(names: Sequence[str]) -> list[tuple[str, ...]]:
@@ -90,8 +114,7 @@ def joint_clue(columns: dict[str, np.ndarray]) -> Clue:
     """Numeric columns together. Their shares of the row's total expose tallies that count the verdict."""
     values = np.nan_to_num(np.column_stack(list(columns.values()))).astype(np.float64)
     shares = values / np.maximum(np.abs(values).sum(axis=1, keepdims=True), 1e-9)
-    forest = ExtraTreesRegressor(25, min_samples_leaf=3, max_features=0.5, random_state=0)
-    return Clue("columns", tuple(columns), np.hstack([values, shares]), forest)
+    return Clue("columns", tuple(columns), np.hstack([values, shares]), _forest())
 
 
 def gaps(records: Records) -> dict[str, np.ndarray]:
@@ -101,17 +124,60 @@ def gaps(records: Records) -> dict[str, np.ndarray]:
         "text": (records.articles["text"].str.strip_chars() == "").to_numpy(),
         "date": records.articles["date"].is_null().to_numpy(),
         **{column.name: column.is_null().to_numpy() for column in _own_columns(records)},
+        **{column.name: column.is_null().to_numpy() for column in records.attributes},
         **{node_type: ~np.isin(rows, links["row"]) for node_type, links in records.links.items()},
     }
 
 
 def _own_columns(records: Records) -> Iterator[pl.Series]:
-    """The columns that are not blank, nor a repeat of the text, the id or a node type."""
+    """The columns that are not blank, nor a repeat of the text, the id, a node type or an attribute."""
     for column in records.columns:
         cells = column.str.strip_chars().replace("", None)
         repeats = any(cells.equals(records.articles[name].str.strip_chars()) for name in ("text", "id"))
-        if cells.count() and not repeats and column.name not in records.links:
+        if cells.count() and not repeats and column.name not in {*records.links, *records.attributes.columns}:
             yield cells
+
+
+def _link_values(links: pl.DataFrame) -> tuple[pl.Series, np.ndarray]:
+    """Each link's row, and its weight, time and kind as numbers."""
+    values = links.drop("row").to_dummies("kind") if "kind" in links else links.drop("row")
+    return links["row"], values.cast(pl.Float64).to_numpy()
+
+
+def _node_attributes(records: Records, node_type: str) -> tuple[pl.Series, np.ndarray]:
+    """Each link's row, and its node's numbers and the start of its vectors."""
+    links = records.links[node_type]
+    columns = list(_short(links["attributes"].struct.unnest())) if "attributes" in links else []
+    if (table := records.node_attributes.get(node_type)) is not None:
+        table = (
+            _short(table.drop("name"))
+            .hstack(table.select(name_key(pl.col("name"))))
+            .unique("name", keep="first")
+        )
+        named = links.select(name_key(pl.col("name")))
+        columns.extend(named.join(table, on="name", how="left", maintain_order="left").drop("name"))
+    return links["row"], np.column_stack([column.to_numpy() for column in columns])
+
+
+def _short(attributes: pl.DataFrame) -> pl.DataFrame:
+    return attribute_table(
+        attribute_table(attributes).with_columns(pl.selectors.array().arr.head(_DIMENSIONS))
+    )
+
+
+def _from_means(kind: Kind, name: str, of_links: tuple[pl.Series, np.ndarray], articles: int) -> Clue:
+    rows, values = of_links[0].to_numpy(), np.arcsinh(np.nan_to_num(of_links[1], posinf=0, neginf=0))
+    sums = np.column_stack([np.bincount(rows, column, articles) for column in values.T])
+    return Clue(kind, (name,), sums / np.bincount(rows, minlength=articles).clip(1)[:, None], _forest())
+
+
+def _forest() -> BaseEstimator:
+    return ExtraTreesRegressor(25, min_samples_leaf=3, max_features=0.5, random_state=0)
+
+
+def _bounded(values: np.ndarray) -> np.ndarray:
+    """Trees take nothing beyond single precision."""
+    return values.clip(-1e30, 1e30)
 
 
 def _from_number(kind: Kind, name: str, values: np.ndarray) -> Clue:

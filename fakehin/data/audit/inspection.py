@@ -8,10 +8,11 @@ import polars as pl
 
 from fakehin.config import SplitConfig
 from fakehin.console import progress, warn
+from fakehin.data.attributes import attribute_table
 from fakehin.data.folds import exact_groups, merged
 from fakehin.data.labels import Labels
 from fakehin.data.loading import Data
-from fakehin.data.records import Records
+from fakehin.data.records import ARTICLE, Records, Relation
 from fakehin.data.splits import PARTS, Split, make_split, resolve_split
 from fakehin.data.tables.sheet import Sheet
 from fakehin.errors import UserError
@@ -74,14 +75,73 @@ def inspect(records: Records, labels: Labels, split: Split | None) -> dict[str, 
         "nearest_label": split and _nearest_label(articles, split),
         "degrees": {node_type: _degrees(table, len(records)) for node_type, table in links.items()},
         "unseen_in_test": {node_type: _unseen(table, split) for node_type, table in links.items() if split},
+        "link_values": {kind: said for kind, table in records.links.items() if (said := _link_values(table))},
+        "attributes": _attributes(records),
+        "node_links": [_node_links(relation, table, links) for relation, table in records.node_links.items()],
         **find_leaks(records, labels, copies),
     }
 
 
 def _distinct_links(links: pl.DataFrame) -> pl.DataFrame:
     names = links.select(pl.col("name").unique()).with_columns(key=name_key(pl.col("name")))
-    keyed = links.join(names, on="name", maintain_order="left").filter(pl.col("key") != "")
+    keyed = (
+        links.select("row", "name").join(names, on="name", maintain_order="left").filter(pl.col("key") != "")
+    )
     return keyed.unique(["row", "key"], keep="first", maintain_order=True)
+
+
+def _link_values(links: pl.DataFrame) -> dict[str, Any]:
+    said = {name: _summary(links[name]) for name in ("weight", "time") if name in links}
+    if "kind" in links:
+        counts = links["kind"].drop_nulls().value_counts().sort("count", "kind", descending=[True, False])
+        said["kind"] = {"missing": links["kind"].null_count(), "counts": dict(counts.iter_rows())}
+    return said
+
+
+def _attributes(records: Records) -> dict[str, dict[str, Any]]:
+    """For `ARTICLE` and each node type that has any, a summary of each."""
+    tables = [(ARTICLE, records.attributes)]
+    tables += [
+        (kind, of["attributes"].struct.unnest()) for kind, of in records.links.items() if "attributes" in of
+    ]
+    tables += [(kind, table.drop("name")) for kind, table in records.node_attributes.items()]
+    found: dict[str, dict[str, Any]] = {}
+    for owner, table in tables:
+        for column in attribute_table(table):
+            found.setdefault(owner, {})[column.name] = _summary(column)
+    return found
+
+
+def _summary(column: pl.Series) -> dict[str, Any]:
+    """A vector's length, or the range of the finite numbers."""
+    if isinstance(column.dtype, pl.Array):
+        missing = np.isnan(column.to_numpy()).all(axis=1).sum()
+        return {"missing": int(missing), "length": column.dtype.size}
+    numbers = column.cast(pl.Float64).fill_nan(None)
+    finite = numbers.filter(numbers.is_finite())
+    return {
+        "missing": numbers.null_count(),
+        "min": finite.min(),
+        "median": finite.median(),
+        "max": finite.max(),
+    }
+
+
+def _node_links(relation: Relation, table: pl.DataFrame, links: dict[str, pl.DataFrame]) -> dict[str, Any]:
+    """`touching` links have an end that an article links to. If none has, names may be misspelled."""
+    touching = np.zeros(len(table), bool)
+    for end, node_type in zip(("source", "target"), relation[::2], strict=True):
+        if node_type in links:
+            keys = links[node_type]["key"].unique().implode()
+            touching |= (
+                table.select(name_key(pl.col(end)).is_in(keys).fill_null(False)).to_series().to_numpy()
+            )
+    return {
+        "relation": list(relation),
+        "links": len(table),
+        "touching": int(touching.sum()),
+        **_link_values(table),
+    }
 
 
 def _label_counts(column: pl.Series, labels: Labels) -> dict[str, int]:
