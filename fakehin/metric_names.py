@@ -1,10 +1,15 @@
 """The scores' keys, what they are called, and what they are set against."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
 Metric = Literal["accuracy", "precision", "recall", "f1"]
 METRICS: tuple[str, ...] = get_args(Metric)
-"""The scores of verdicts. They are logged in training, and compared in benchmarks."""
+"""The scores of verdicts that are logged in training."""
+COMPARED = (*METRICS, "macro_f1", "roc_auc")
+"""What a benchmark reports, and then the F1 of each class."""
+CLASS_F1 = "f1:"
+"""Before a class's name."""
 
 NAMES = {
     "accuracy": "accuracy",
@@ -15,6 +20,14 @@ NAMES = {
     "top_precision": "top-10% precision",
     "calibration_error": "calibration error",
 }
+
+
+def compared(classes: Iterable[str]) -> list[str]:
+    return [*COMPARED, *(CLASS_F1 + name for name in classes)]
+
+
+def name_of(metric: str) -> str:
+    return {**NAMES, "macro_f1": "macro F1"}.get(metric) or f"F1 {metric.removeprefix(CLASS_F1)}"
 
 
 def references(scores: dict[str, Any]) -> dict[str, tuple[float, str]]:

@@ -3,6 +3,7 @@ import pytest
 import scipy.special
 import torch
 from sklearn import metrics as sk
+from torchmetrics.functional.classification import binary_calibration_error
 
 from fakehin.data.labels import POLITIFACT_SCALE, Task
 from fakehin.evaluation import metrics
@@ -41,8 +42,8 @@ def test_scores_match_scikit_learn(task, rows):
     said, happened = probabilities.max(axis=1), probabilities.argmax(axis=1) == targets
     if task.name == "binary":
         said, happened = probabilities[:, 0], targets == 0
-    gaps, bins = said - happened, (said * 10).astype(int)
-    expected["calibration_error"] = np.abs(np.bincount(bins, gaps)).sum() / rows
+    error = binary_calibration_error(torch.tensor(said), torch.tensor(happened).long(), n_bins=10)
+    expected["calibration_error"] = error.item()
     scores = metrics.full_score(task, targets, probabilities, [1] * len(task.classes))
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-5)
 

@@ -38,13 +38,12 @@ class Resamples:
 
 def intervals(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dict[str, list[float]]:
     """The middle 95% of each score over resamples of the articles."""
-    resamples, binary = Resamples(len(targets)), task.name == "binary"
-    scored = task.fake_classes if binary else np.unique(targets)
+    resamples, scored = Resamples(len(targets)), ranked_classes(task, targets)
     with np.errstate(invalid="ignore"):  # a resample may lack a class
         drawn = _verdict_scores(task, resamples, targets, task.decide(probabilities))
         ranked = [resamples.by_score(probabilities[:, index], targets == index) for index in scored]
-        drawn["roc_auc"] = _mean_where_defined(np.stack([_area(*counts) for counts in ranked]))
-    if binary:
+        drawn["roc_auc"] = _mean_where_defined(np.stack([area(*counts) for counts in ranked]))
+    if task.name == "binary":
         drawn["top_precision"] = top_precision(*ranked[0])
     defined = {name: values[~np.isnan(values)] for name, values in drawn.items()}
     return {
@@ -71,17 +70,23 @@ def counts_by_score(scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarra
     return np.bincount(levels, positive), np.bincount(levels, ~positive)
 
 
+def area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    """The ROC AUC, from counts at each score, the highest first."""
+    above = positive.cumsum(axis=0) - positive / 2
+    return (negative * above).sum(axis=0) / (positive.sum(axis=0) * negative.sum(axis=0))
+
+
+def ranked_classes(task: Task, targets: np.ndarray) -> list[int]:
+    """The classes over which the ROC AUC is averaged."""
+    return task.fake_classes if task.name == "binary" else np.unique(targets).tolist()
+
+
 def _verdict_scores(
     task: Task, resamples: Resamples, targets: np.ndarray, predicted: np.ndarray
 ) -> dict[str, np.ndarray]:
     classes = len(task.classes)
     wrong, right = np.split(resamples.count(targets + classes * (targets == predicted), 2 * classes), 2)
     return scores_from_counts(task, right, wrong + right, resamples.count(predicted, classes))
-
-
-def _area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
-    above = positive.cumsum(axis=0) - positive / 2
-    return (negative * above).sum(axis=0) / (positive.sum(axis=0) * negative.sum(axis=0))
 
 
 def _mean_where_defined(values: np.ndarray) -> np.ndarray:

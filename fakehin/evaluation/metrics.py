@@ -1,27 +1,43 @@
-"""Scores, from torchmetrics: of the fake class for a binary task, and macro averages otherwise."""
+"""Scores: of the fake class for a binary task, and macro averages otherwise."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
-from torchmetrics.functional import classification
 
 from fakehin.data.labels import Task
-from fakehin.evaluation.baselines import best_constant, with_baselines
+from fakehin.evaluation.baselines import CHANCE, best_constant, with_baselines
 from fakehin.evaluation.counts import scores_from_counts
-from fakehin.evaluation.intervals import counts_by_score, intervals, top_precision
+from fakehin.evaluation.intervals import area, counts_by_score, intervals, ranked_classes, top_precision
 from fakehin.inference.trained_model import TrainedModel
 from fakehin.metric_names import METRICS
 
 CALIBRATION_BINS = 10
 
 
-def basic_scores(task: Task, targets: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+def basic_scores(
+    task: Task, targets: np.ndarray, predicted: np.ndarray, each_class: bool = False
+) -> dict[str, Any]:
     """`n` and the four `METRICS`, from each article's true and predicted class."""
     counted = targets[targets == predicted], targets, predicted
-    scores = scores_from_counts(task, *(np.bincount(each, minlength=len(task.classes)) for each in counted))
-    return {"n": len(targets)} | {name: round(float(value), 6) for name, value in scores.items()}
+    right, actual, called = (np.bincount(each, minlength=len(task.classes)) for each in counted)
+    return {"n": len(targets)} | rounded(scores_from_counts(task, right, actual, called, each_class))
+
+
+def compared_scores(
+    task: Task, targets: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray
+) -> dict[str, Any]:
+    """`n`, and all that models are compared on."""
+    scores = basic_scores(task, targets, predicted, each_class=True)
+    return scores | {"roc_auc": roc_auc(task, targets, probabilities)}
+
+
+def constant_scores(task: Task, targets: np.ndarray) -> dict[str, Any]:
+    """For each of the `compared_scores`, the most that one answer for all these rows gets."""
+    classes = range(len(task.classes))
+    answers = [basic_scores(task, targets, np.full_like(targets, one), each_class=True) for one in classes]
+    best = {name: max(scores[name] for scores in answers) for name in answers[0]}
+    return best | {"roc_auc": CHANCE if np.ptp(targets) else None}
 
 
 def probability_scores(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
@@ -29,27 +45,27 @@ def probability_scores(task: Task, targets: np.ndarray, probabilities: np.ndarra
 
     The calibration error is that of `p_fake` in a binary task, and otherwise of the likeliest class.
     """
-    scores: dict[str, Any] = {"roc_auc": roc_auc(task, targets, probabilities)}
     judged = task.fake_classes[0] if task.name == "binary" else probabilities.argmax(axis=1)
     said, happened = probabilities[np.arange(len(targets)), judged], targets == judged
-    scores["calibration_error"] = classification.binary_calibration_error(
-        torch.tensor(said), torch.tensor(happened).long(), CALIBRATION_BINS, validate_args=False
-    )
+    bins = np.minimum(said * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    scores = {"calibration_error": np.abs(np.bincount(bins, said - happened)).sum() / len(targets)}
     if task.name == "binary":
-        scores["top_precision"] = torch.tensor(top_precision(*counts_by_score(said, happened)))
-    return _rounded(scores)
+        scores["top_precision"] = top_precision(*counts_by_score(said, happened))
+    return {"roc_auc": roc_auc(task, targets, probabilities)} | rounded(scores)
 
 
 def roc_auc(task: Task, targets: np.ndarray, probabilities: np.ndarray) -> float | None:
     """Each present class's against the rest, averaged. None if only one class is present."""
-    predicted, actual, present = torch.tensor(probabilities), torch.tensor(targets), np.unique(targets)
-    if len(present) < 2:
+    if not np.ptp(targets):
         return None
-    areas = [
-        classification.binary_auroc(predicted[:, index], (actual == index).long(), validate_args=False)
-        for index in (task.fake_classes if task.name == "binary" else present)
-    ]
-    return round(torch.stack(areas).mean().item(), 6)
+    ranked = (counts_by_score(probabilities[:, one], targets == one) for one in ranked_classes(task, targets))
+    return rounded(np.mean([area(*counts) for counts in ranked]))
+
+
+def confusion_matrix(task: Task, targets: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The true class down, and the predicted one across."""
+    size = len(task.classes)
+    return np.bincount(targets * size + predicted, minlength=size**2).reshape(size, size)
 
 
 def score(
@@ -58,12 +74,10 @@ def score(
     """The basic scores, the best constant answer's, training's commonest class's, and the confusion."""
     predicted, commonest = task.decide(probabilities), int(np.argmax(class_counts))
     majority = basic_scores(task, targets, np.full_like(targets, commonest))
-    confusion = classification.multiclass_confusion_matrix(
-        torch.tensor(predicted), torch.tensor(targets), len(task.classes)
-    )
+    confusion = confusion_matrix(task, targets, predicted)
     return basic_scores(task, targets, predicted) | {
         "task": task.name,
-        "best_constant": best_constant(task.name, task.classes, confusion.sum(1).numpy()),
+        "best_constant": best_constant(task.name, task.classes, confusion.sum(axis=1)),
         "majority": {"class": task.classes[commonest]} | {name: majority[name] for name in METRICS},
         "classes": list(task.classes),
         "confusion": confusion.tolist(),
@@ -85,7 +99,10 @@ def remarks(members: Sequence[TrainedModel]) -> dict[str, str]:
     return {"remark": " ".join(filter(None, said))} if any(said) else {}
 
 
-def _rounded(scores: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: round(value.item(), 6) if torch.is_tensor(value) else value for name, value in scores.items()
-    }
+def rounded(scores: Any) -> Any:
+    """With every fraction in them at six decimals."""
+    if isinstance(scores, dict):
+        return {name: rounded(inner) for name, inner in scores.items()}
+    if isinstance(scores, list):
+        return [rounded(inner) for inner in scores]
+    return round(float(scores), 6) if isinstance(scores, float) else scores
