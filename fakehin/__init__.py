@@ -10,6 +10,7 @@ from fakehin.lazy import exports
 if TYPE_CHECKING:
     from fakehin.api import (
         Fitted as Fitted,
+        backtest as backtest,
         benchmark as benchmark,
         fit as fit,
         load as load,

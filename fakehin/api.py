@@ -19,7 +19,8 @@ from fakehin.plugins import registry
 if TYPE_CHECKING:
     import polars as pl
 
-    from fakehin.benchmarking.session import Benchmarked
+    from fakehin.benchmarking.backtest import Backtested
+    from fakehin.benchmarking.benchmark import Benchmarked
     from fakehin.inference.predictor import Predictor
     from fakehin.training.experiment import Experiment
 
@@ -197,13 +198,38 @@ def benchmark(
 
     `data` and `models` are one or several. `settings` are keys of the config, such as `train_ratios=[0.2]`.
     """
+    from fakehin.benchmarking.benchmark import run_benchmark
     from fakehin.benchmarking.config import BenchmarkConfig
-    from fakehin.benchmarking.session import run_benchmark
 
     first, *overrides = config if isinstance(config, list) else [config]
     layers = read_settings(first), read_settings(overrides, **settings)
-    suite = BenchmarkConfig.layered(*layers, plain_data(data), plain(models))
-    return run_benchmark(suite, out, reuse, Path(first) if isinstance(first, str | Path) else None)
+    asked = BenchmarkConfig.layered(*layers, plain_data(data), plain(models))
+    return run_benchmark(asked, out, reuse, _files_among(config))
+
+
+def backtest(
+    data: Any = None,
+    model: Any = None,
+    *,
+    config: ConfigSource = None,
+    out: str | Path | None = None,
+    reuse: Iterable[str | Path] = (),
+    **settings: Any,
+) -> "Backtested":
+    """Score each past period by a model of the rows before it, and save the results as `benchmark` does.
+
+    `settings` are those of `fit`, with `every` ("week", "month", "quarter" or "year"), `since` and `workers`.
+    """
+    from fakehin.benchmarking.backtest import run_backtest
+    from fakehin.benchmarking.periods import BacktestConfig
+
+    asked = BacktestConfig.of(read_settings(config, data=data, model=model, **settings))
+    return run_backtest(asked, out, reuse, _files_among(config))
+
+
+def _files_among(config: ConfigSource) -> list[Path]:
+    layers = config if isinstance(config, list) else [config]
+    return [Path(layer) for layer in layers if isinstance(layer, str | Path)]
 
 
 def _summary(experiment: "Experiment") -> str:

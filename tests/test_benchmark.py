@@ -9,14 +9,16 @@ import numpy as np
 import polars as pl
 import pytest
 import scipy.stats
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 import fakehin
-from fakehin.benchmarking import outputs
+from fakehin.benchmarking import benchmark as outputs
 from fakehin.benchmarking.config import BenchmarkConfig
+from fakehin.benchmarking.grid import plan_benchmark
 from fakehin.config.layers import read_yaml
 from fakehin.data.datasets.synthetic import write_table
 from fakehin.featurizers.pipeline import Pipeline
+from fakehin.metric_names import METRICS
 from fakehin.plugins import registry
 
 DEMO = {"name": "demo", "articles": 200}
@@ -24,8 +26,10 @@ SMALL = ("--set", "data.articles=200", "--workers", 1)
 AWKWARD = "=a_b & 50% $x$ |<i>[bold]"
 PLUGINS = '''
 import os, signal
+from dataclasses import replace
 from typing import Annotated
 
+from fakehin.data.datasets.demo import Demo
 from fakehin.errors import Interrupted
 from fakehin.models.baselines.majority import Majority
 from fakehin.config.options import Options
@@ -45,6 +49,14 @@ class Moody(Majority):
         if Moody.fits == int(os.environ.get("STOP_AT", 0)):
             raise Interrupted(signal.SIGINT)
         super().fit(train, val)
+
+
+class Published(Demo):
+    benchmark_split = "official"
+
+    def records(self):
+        parts = ["train", "train", "val", "test"] * 25
+        return [replace(row, split=part) for row, part in zip(super().records(), parts)]
 
 
 class Fatal(Majority):
@@ -81,7 +93,8 @@ def plugins(tmp_path, monkeypatch):
 def done(tmp_path_factory):
     models = ["majority", "svm", {AWKWARD: {"model": "hgat", "model.width": 4, "train.max_epochs": 3}}]
     out = tmp_path_factory.mktemp("benchmark")
-    return fakehin.benchmark(DEMO, models, task="binary", train_ratios=[0.4, 0.8], workers=1, out=out)
+    settings = {"task": "binary", "train_ratios": [0.4, 0.8], "versus": "majority"}
+    return fakehin.benchmark(DEMO, models, workers=1, out=out, **settings)
 
 
 def quick(out, models="majority", data=DEMO, **settings):
@@ -126,12 +139,90 @@ def test_the_figures_follow_from_the_predictions(done):
             assert versus["p"] == pytest.approx(2 * scipy.stats.t.sf(abs(t), 9), abs=0.005)
 
 
+def test_each_score_is_marked_against_the_named_model_and_set_side_by_side(done):
+    predictions = pl.read_csv(done.folder / "predictions.csv").filter(train_ratio=0.8)
+    references = {
+        "macro_f1": lambda fold: f1_score(fold["label"], fold["predicted"], average="macro"),
+        "f1:real": lambda fold: f1_score(fold["label"], fold["predicted"], pos_label="real", zero_division=0),
+        "roc_auc": lambda fold: roc_auc_score(fold["label"] == "fake", fold["p_fake"]),
+    }
+    rows = {row["model"]: row for row in done.rows if row["train_ratio"] == 0.8}
+    for metric, score in references.items():
+        ours, theirs = (
+            np.array([score(fold) for fold in predictions.filter(model=model).partition_by("fold")])
+            for model in ("svm", "majority")
+        )
+        t = (ours - theirs).mean() / np.sqrt((ours - theirs).var(ddof=1) * (1 / 10 + 1 / 8))
+        found, other = (rows[model]["versus"][metric] for model in ("svm", AWKWARD))
+        assert rows["svm"][metric] == pytest.approx(ours.mean(), abs=1e-5)
+        assert found["p"] == pytest.approx(2 * scipy.stats.t.sf(abs(t), 9), abs=1e-4)
+        assert found["p"] <= other["p"] or found["p_holm"] >= other["p_holm"]
+        assert found["p"] <= found["p_holm"] <= 2 * found["p"] + 1e-6
+    svm = rows["svm"]
+    marks = r"\*" * sum(svm["versus"]["macro_f1"]["p_holm"] < level for level in (0.05, 0.01, 0.001))
+    table = (done.folder / "results.md").read_text("utf-8").split("## Side by side: macro F1")[1].splitlines()
+    assert table[2] == "| model | demo, 40% | demo, 80% |"
+    assert marks
+    assert (
+        table[5]
+        .replace("**", "")
+        .endswith(f"{svm['macro_f1'] * 100:.1f} ± {svm['std']['macro_f1'] * 100:.1f}{marks} |")
+    )
+    assert "*" not in table[4]
+
+
+def test_a_published_split_is_the_default_and_a_dataset_may_stand_twice(plugins, tmp_path):
+    registry.load_file(plugins)
+    data = [{"name": "published", "articles": 100, "seed": seed} for seed in (1, 2)]
+    rows = fakehin.benchmark(data, "majority", seeds=2, metric="roc_auc", workers=1, out=tmp_path / "a").rows
+    assert [(row["data"], row["split"], row["n"], len(row["runs"])) for row in rows] == [
+        ("published (seed=1)", "official", 25, 2),
+        ("published (seed=2)", "official", 25, 2),
+    ]
+    assert quick(tmp_path / "b", data=data[0]).rows[0]["split"] == "folds"
+
+
+@pytest.mark.parametrize("donor", ["hgat-plus", "svm"])
+def test_one_flag_gives_every_model_the_same_features(donor, capfd):
+    models = [
+        "hgat-plus",
+        "textcnn",
+        {"bare": {"model": "hgat", "featurizer.max_terms": 9, "nodes.subject": None}},
+    ]
+    asked = {"data": DEMO, "split.fold": 0, "models": models}
+    own, given = (
+        plan_benchmark(BenchmarkConfig.layered(asked, {"features_of": of}))[1] for of in (None, donor)
+    )
+    assert own[2].features == ["tfidf (max_terms=9)", "creator"]
+    assert given[0].features == given[2].features
+    assert (
+        (given[0].features == own[0].features) == ("phrases" in given[0].features) == (donor == "hgat-plus")
+    )
+    plus, bare = (given[place].specs[0].config for place in (0, 2))
+    assert (plus.featurizer, plus.nodes) == (bare.featurizer, bare.nodes)
+    assert given[1].features == own[1].features
+    assert "textcnn keeps its own features" in capfd.readouterr().err
+
+
+def test_runs_of_another_version_are_made_again_with_the_reason(cli, tmp_path):
+    command = ("benchmark", "--model", "majority", *SMALL, "--fold", 0, "--out", tmp_path)
+    cli(*command)
+    pl.DataFrame({"id": ["1"]}).write_parquet(
+        tmp_path / "finished" / "old.parquet", metadata={"fakehin": "{}"}
+    )
+    said = cli(*command, "--seed", 1).err
+    assert f"1 run in {tmp_path}: from another version of fakehin" in said
+    assert f"1 run in {tmp_path}: of other data, models or settings" in said
+
+
 def test_a_run_is_what_fit_gives_for_that_fold(done, tmp_path):
     settings = {"task": "binary", "train.max_epochs": 3, "split": {"fold": 7, "train_ratio": 0.4}}
     fitted = fakehin.fit(DEMO, {"name": "hgat", "width": 4}, out=tmp_path, **settings).metrics
     run = next(row for row in done.rows if row["model"] == AWKWARD)["runs"][7]
-    assert run["test"] == {key: fitted[key] for key in run["test"]}
-    assert run["val"] == {key: fitted["val"][key] for key in run["val"]}
+    assert [run["test"][key] for key in (*METRICS, "roc_auc")] == [
+        fitted[key] for key in (*METRICS, "roc_auc")
+    ]
+    assert [run["val"][key] for key in METRICS] == [fitted["val"][key] for key in METRICS]
 
 
 def test_names_stay_text_in_every_format(done):
@@ -145,9 +236,12 @@ def test_names_stay_text_in_every_format(done):
 def test_latex_rows_are_whole(done):
     lines = (done.folder / "results.tex").read_text().splitlines()
     uncommented = [re.split(r"(?<!\\)%", line)[0] for line in lines]
-    rows = [line for line in uncommented if " & " in line]
-    assert len(rows) == 10
-    assert all(row.count(" & ") == 8 and row.endswith(r" \\") for row in rows)
+    tables = re.findall(r"(?s)begin\{tabular\}\{(\w+)\}(.*?)end\{tabular", "\n".join(uncommented))
+    assert len(tables) == 8
+    for columns, body in tables:
+        rows = [line for line in body.splitlines() if " & " in line]
+        assert len(rows) >= 4
+        assert all(row.count(" & ") == len(columns) - 1 and row.endswith(r" \\") for row in rows)
     assert all(line.endswith("}") for line in uncommented if line.startswith(r"\caption"))
 
 
@@ -156,10 +250,12 @@ def test_the_saved_config_replays_and_reuse_copies_its_runs(done, cli, tmp_path)
     again = cli(*replay, "--out", tmp_path, "--json")
     assert json.loads(again.out) == done.rows
     assert "60 are finished already" in again.err
-    table = cli(*replay, "--out", tmp_path, "--model", AWKWARD, "--model", "svm", "--train-ratio", 0.8).out
+    table = cli(
+        *replay, "--out", tmp_path, "--model", AWKWARD, "--model", "majority", "--train-ratio", 0.8
+    ).out
     assert "demo (synthetic), binary, 80% training, 10 folds" in table
     assert "[bold]" in table.replace("\n", "")
-    assert "majority" not in table
+    assert "svm" not in table
 
 
 def test_models_with_the_same_features_share_a_fold(tmp_path, monkeypatch):
@@ -258,6 +354,16 @@ def test_tuning_spends_one_budget_on_validation_rows_and_keeps_what_the_user_set
     assert quick(tmp_path / "b", "leaning", trials=6).rows[0]["runs"][0]["trials"] == run["trials"]
 
 
+@pytest.mark.parametrize("metric", ["roc_auc", "f1:true"])
+def test_any_metric_ranks_and_tunes(metric, tmp_path):
+    rows = quick(tmp_path, ["majority", "lp"], metric=metric, trials=3).rows
+    run = rows[1]["runs"][0]
+    assert run["val"][metric] == max(trial[f"val_{metric}"] for trial in run["trials"])
+    assert rows[0]["versus_best"]["difference"] == pytest.approx(
+        rows[0][metric] - max(row[metric] for row in rows), abs=1e-5
+    )
+
+
 def test_test_labels_do_not_steer_tuning(plugins, tmp_path):
     registry.load_file(plugins)
     table, chosen = tmp_path / "claims.csv", []
@@ -319,7 +425,13 @@ def test_shared_model_options_reach_the_models_that_have_them():
         (("--set", "models=[{a: hgat}]"), "a name of your own"),
         (("--train-ratio", 0.9), "train_ratios.0 cannot be 0.9"),
         (("--seeds", 0), "seeds cannot be 0"),
-        (("--metric", "auc"), "'accuracy', 'precision'"),
+        (
+            ("--metric", "auc"),
+            "Choose from: accuracy, precision, recall, f1, macro_f1, roc_auc, f1:pants-fire",
+        ),
+        (("--versus", "hgta"), "Did you mean 'hgat'"),
+        (("--features-of", "hgta"), "Did you mean 'hgat'"),
+        (("--features-of", "majority"), "reads no text"),
         (("--split", "official", "--train-ratio", 0.2), "the official split has none"),
         (("--model", "svm", "--featurizer", "words"), "The model svm takes"),
         (("--model", "svm", "--set", "train.devices=2"), "one device"),

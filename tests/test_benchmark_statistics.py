@@ -1,15 +1,18 @@
 """The paired comparisons, against scipy, scikit-learn and simulation."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.stats
-from sklearn.metrics import precision_recall_fscore_support
+from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from fakehin.data.labels import POLITIFACT_SCALE, Task
 from fakehin.evaluation import significance
-from fakehin.evaluation.significance import Jackknife, across_folds, holm, versus_best
+from fakehin.evaluation.significance import Jackknife, across_folds, holm
 
 BINARY, SIX = Task("binary", POLITIFACT_SCALE), Task("multiclass", POLITIFACT_SCALE)
+versus_best = partial(significance.versus, is_best=True)
 
 
 def guesses(random, targets, skill, classes=2):
@@ -64,6 +67,20 @@ def test_the_jackknife_equals_leaving_each_article_out(task, metric):
     found, everything = on_one_split(task, metric, targets, [first], [second]), np.arange(24)
     assert found.mean == pytest.approx(lead(everything))
     assert found.variance == pytest.approx(23 * np.var([lead(everything != row) for row in everything]))
+
+
+@pytest.mark.parametrize("task", [BINARY, SIX], ids=lambda task: task.name)
+def test_the_jackknife_of_the_roc_auc_equals_leaving_each_article_out(task):
+    classes = len(task.classes)
+    targets, scores = np.arange(18) % classes, np.random.default_rng(7).integers(4, size=(18, classes)) / 4
+
+    def area(rows):
+        ranked = [0] if task is BINARY else range(classes)
+        return np.mean([roc_auc_score(targets[rows] == one, scores[rows, one]) for one in ranked])
+
+    found, everything = Jackknife.of(task, "roc_auc", targets, [scores]), np.arange(18)
+    assert found.scores == pytest.approx([area(everything)])
+    assert found.left_out[:6] == pytest.approx([area(everything != row) for row in range(6)])
 
 
 @pytest.mark.filterwarnings("ignore:Precision loss")

@@ -1,1 +1,5 @@
-"""Many runs on the same folds, and their comparison. `session.run_benchmark` ties the parts together."""
+"""Many runs, shared among processes and kept as they finish.
+
+`grid` and `periods` each make a `Plan`, which `session` carries out. `benchmark` and `backtest` write up
+what comes of it.
+"""

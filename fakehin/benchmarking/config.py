@@ -1,10 +1,9 @@
-"""A benchmark's config: a run's own keys, and the datasets, models, ratios and seeds to cross."""
+"""A run's own keys, and beside them the datasets, models, ratios and seeds that a benchmark crosses."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import Field
 
 from fakehin.config import FOLDS, Choice, Config, SplitConfig
@@ -12,7 +11,6 @@ from fakehin.config.layers import Settings, merge
 from fakehin.config.options import Options
 from fakehin.data.loading import Data, names_a_file
 from fakehin.errors import UserError, unknown
-from fakehin.metric_names import Metric
 from fakehin.plugins import registry
 from fakehin.training.resolve import DEFAULT_MODEL, MEMBER_KEYS, check_names
 
@@ -22,7 +20,31 @@ DEFAULT_SEEDS = 5
 VARIANT_KEYS = (*MEMBER_KEYS, "ensemble", "threshold")
 
 
-class BenchmarkConfig(Options):
+class RunsConfig(Options):
+    """The keys of a command that makes many runs. Those of `fit` are in `shared`."""
+
+    workers: int | None = Field(None, ge=1)
+    threads: int = Field(1, ge=1)
+    """For each run, however many workers there are, since rounding depends on it."""
+    shared: Settings = {}
+
+    @classmethod
+    def separate(cls, settings: Settings) -> tuple[Settings, Settings]:
+        """The command's own settings, and those of `fit`."""
+        own_keys = [key for key in cls.model_fields if key != "shared"]
+        if strangers := [key for key in settings if key not in (*own_keys, *Config.model_fields)]:
+            raise unknown("config option", strangers[0], dict.fromkeys([*own_keys, *Config.model_fields]))
+        own = {key: settings[key] for key in own_keys if settings.get(key) is not None}
+        return own, {key: value for key, value in settings.items() if key not in own_keys}
+
+    def settings(self) -> Settings:
+        """A config that asks for the same again."""
+        left_out = {"shared": True, "workers": True, "data": {"frame": True, "__all__": {"frame"}}}
+        own = self.model_dump(mode="json", exclude=left_out)
+        return {key: value for key, value in own.items() if value is not None} | self.shared
+
+
+class BenchmarkConfig(RunsConfig):
     """`models` gives each name the settings with which it overrides `shared`."""
 
     data: list[Choice] = Field(min_length=1)
@@ -31,12 +53,12 @@ class BenchmarkConfig(Options):
     seeds: int | None = Field(None, ge=1, le=1000)
     trials: int = Field(1, ge=1)
     """How many settings each run tries on its validation rows. The first is the config's own."""
-    metric: Metric = "accuracy"
+    metric: str = "accuracy"
     """What models are tuned for, ranked by and compared on."""
-    workers: int | None = Field(None, ge=1)
-    threads: int = Field(1, ge=1)
-    """For each run, however many workers there are, since rounding depends on it."""
-    shared: Settings = {}
+    versus: str | None = None
+    """The model that the others are marked against."""
+    features_of: str | None = None
+    """The model whose features all of them get."""
 
     @classmethod
     def layered(cls, config: Settings, overrides: Settings, data: Any = None, models: Any = None) -> Self:
@@ -44,41 +66,35 @@ class BenchmarkConfig(Options):
         config, overrides = merge(config), merge(overrides)
         datasets = _datasets(config.pop("data", None), overrides.pop("data", None), data)
         listed = config.pop("models", None), overrides.pop("models", None)
-        shared = merge(config, overrides)
-        own_keys = [key for key in cls.model_fields if key != "shared"]
-        if strangers := [key for key in shared if key not in (*own_keys, *Config.model_fields)]:
-            raise unknown("config option", strangers[0], dict.fromkeys([*own_keys, *Config.model_fields]))
-        own = {key: value for key in own_keys if (value := shared.pop(key, None)) is not None}
+        own, shared = cls.separate(merge(config, overrides))
         if "train_ratios" in own:
             own["train_ratios"] = _listed(own["train_ratios"])
         model = Config.parse(shared).model
         shared.pop("model", None)
         variants = _with_models(_choose(*listed, models, model.name or DEFAULT_MODELS), model)
-        return cls.parse(own | {"data": datasets, "models": variants, "shared": shared})
+        benchmark = cls.parse(own | {"data": datasets, "models": variants, "shared": shared})
+        if benchmark.versus and benchmark.versus not in variants:
+            raise unknown("model for --versus:", benchmark.versus, variants)
+        if benchmark.features_of and benchmark.features_of not in (
+            valid := [*variants, *registry.names("model")]
+        ):
+            raise unknown("model for --features-of:", benchmark.features_of, dict.fromkeys(valid))
+        return benchmark
 
     def config(self, model: str) -> Config:
         """What one model asks for, on any data."""
-        return Config.layered(self.shared, self.models[model], {"refit": False})
+        return Config.layered(self.shared, self.models.get(model, {"model": model}), {"refit": False})
 
     def splits(self, data: Data | None = None) -> list[SplitConfig]:
-        """Each ratio's folds, or the one split that has none, such as that of the user's `split_column`."""
+        """Each ratio's folds, or one split with none: a published one, or the user's `split_column`."""
         asked = Config.parse(self.shared).split
-        if (
-            data
-            and data.choice.options.get("split_column")
-            and not (self.train_ratios or asked.model_fields_set - {"seed"})
-        ):
-            asked.kind = "official"
+        if data and not (self.train_ratios or asked.model_fields_set - {"seed"}):
+            asked.kind = (
+                "official" if data.choice.options.get("split_column") else data.dataset.benchmark_split
+            )
         ratios: list[float | None] = [*sorted(set(self.train_ratios))] or [asked.train_ratio]
         folds = [asked.fold] if asked.kind in ("official", "time") or asked.fold is not None else range(FOLDS)
         return [asked.model_copy(update={"train_ratio": r, "fold": fold}) for r in ratios for fold in folds]
-
-    def to_yaml(self) -> str:
-        """A config that asks for the same benchmark again."""
-        own = self.model_dump(
-            mode="json", exclude={"shared": True, "workers": True, "data": {"__all__": {"frame"}}}
-        )
-        return yaml.safe_dump(own | self.shared, sort_keys=False, allow_unicode=True)
 
 
 def _listed(value: Any) -> list[Any]:

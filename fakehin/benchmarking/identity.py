@@ -40,7 +40,7 @@ def of_settings(config: Config) -> str:
     """A resolved config, all the code that runs it, and the files and encoders that its options name."""
     settings = config.model_dump(mode="json", exclude={"data", "split"})
     code = [[registry.origin(kind, name), _of_code(kind, name)] for kind, name in registry.used_by(config)]
-    return digest(settings, _of_package("fakehin"), code, list(_of_inputs(settings)))
+    return digest(settings, of_package("fakehin"), code, list(_of_inputs(settings)))
 
 
 def _of_code(kind: registry.Kind, name: str) -> list[str]:
@@ -48,10 +48,10 @@ def _of_code(kind: registry.Kind, name: str) -> list[str]:
     if not (source.distribution or source.file):
         return [_of_notebook_class(plugin)]
     packages = {cls.__module__.partition(".")[0] for cls in plugin.__mro__ if issubclass(cls, Plugin)}
-    return [_of_package(package) for package in sorted(packages - {"fakehin"})]
+    return [of_package(package) for package in sorted(packages - {"fakehin"})]
 
 
-def _of_package(name: str) -> str:
+def of_package(name: str) -> str:
     """A model's result depends on the modules beside it as much as on its own."""
     module = sys.modules[name]
     files = [

@@ -20,8 +20,9 @@ from fakehin.data.labels import Task
 from fakehin.data.loading import Data
 from fakehin.errors import RunError, UserError
 from fakehin.evaluation import metrics
+from fakehin.inference.voting import vote
 from fakehin.training.datamodule import NewsDataModule
-from fakehin.training.experiment import Experiment
+from fakehin.training.experiment import NO_ROWS, Experiment
 from fakehin.training.fit import Outcome, Run
 
 
@@ -40,11 +41,13 @@ class Clock:
 
 @dataclass(eq=False)
 class Runner:
-    """Keeps the latest split's data module, so that models with the same features share them."""
+    """Keeps what the latest fold's runs can share: its features, or the validation before their refits."""
 
     threads: int
     data: Mapping[str, Data]
-    _latest: tuple[Any, NewsDataModule] | None = None
+    _fold: str | None = None
+    _module: NewsDataModule | None = None
+    _validated: Outcome | None = None
     _pools: ThreadpoolController = field(default_factory=ThreadpoolController)
 
     def __call__(self, spec: RunSpec) -> Finished | Failure:
@@ -61,36 +64,53 @@ class Runner:
             torch.set_num_threads(before)
 
     def _run(self, spec: RunSpec) -> Finished:
-        data, rows = self.data[spec.data], (spec.data, spec.config.split, spec.config.task)
+        data = self.data[spec.data]
         experiment = Experiment(
             spec.config, data, Task.choose(spec.config.task, data.dataset.labels), spec.split
         )
-        if self._latest is None or self._latest[0] != rows:
-            self._latest = rows, NewsDataModule.of(experiment)
-        module = self._latest[1]
-        module.experiment, module.split = experiment, spec.split
-        featurizing, training = Clock(), Clock()
-        with featurizing.running():  # apart, or the first model on each fold would pay for them all
-            for member in [] if spec.config.ensemble.folds else spec.config.members():
-                module.featurize(member.model_dump(mode="json"))
-                module.graph("test")
-        with training.running():
-            outcome, trials = self._best(module, spec)
+        if spec.fold != self._fold:
+            self._fold, self._module, self._validated = spec.fold, None, None
+        featurizing, training, trials = Clock(), Clock(), list[dict[str, Any]]()
+        if spec.newer is None:
+            with featurizing.running():  # apart, or the first model on each fold would pay for them all
+                module = self._featurized(experiment)
+            with training.running():
+                outcome, trials = self._best(module, spec)
+        else:
+            with training.running():
+                outcome = self._refitted(experiment, spec.newer)
         scores, articles = _score(experiment, outcome)
         members = outcome.members
-        facts = (
-            scores
-            | vars(training)
-            | {
-                "featurizing_cpu_seconds": featurizing.cpu_seconds,
-                "best_epoch": [member.best_epoch for member in members],
-                "options": [member.config.model.options for member in members],
-                "remark": metrics.remarks(members).get("remark"),
-                "tuned": spec.search.chosen(members[0].config),
-                "trials": trials,
-            }
-        )
-        return Finished(facts, articles)
+        facts = {
+            "featurizing_cpu_seconds": featurizing.cpu_seconds,
+            "best_epoch": [member.best_epoch for member in members],
+            "options": [member.config.model.options for member in members],
+            "remark": metrics.remarks(members).get("remark"),
+            "tuned": spec.search.chosen(members[0].config),
+            "trials": trials,
+        }
+        return Finished(scores | vars(training) | facts, articles)
+
+    def _featurized(self, experiment: Experiment) -> NewsDataModule:
+        self._module = module = self._module or NewsDataModule.of(experiment)
+        module.experiment, module.split = experiment, experiment.split
+        for member in [] if experiment.config.ensemble.folds else experiment.config.members():
+            module.featurize(member.model_dump(mode="json"))
+            module.graph("test")
+        return module
+
+    def _refitted(self, experiment: Experiment, newer: np.ndarray) -> Outcome:
+        """As `fit --refit` and then `predict` would, but the validation serves the fold's other runs too."""
+
+        def run(test: np.ndarray) -> Run:
+            return Run(replace(experiment, split=replace(experiment.split, test=test)))
+
+        self._validated = self._validated or run(NO_ROWS).train()
+        members = run(newer).refit(self._validated.members)
+        records = experiment.data.records.take(experiment.split.test)
+        opinions = [each.probabilities(each.logits(each.pipeline.transform(records))) for each in members]
+        test = vote(opinions, records.articles["text"], experiment.config)
+        return _finite(Outcome(members, self._validated.task, None, test))
 
     def _best(self, module: NewsDataModule, spec: RunSpec) -> tuple[Outcome, list[dict[str, Any]]]:
         """The outcome with the best validation score, ties going to the lower loss, and every trial."""
@@ -98,15 +118,15 @@ class Runner:
         experiment, search, trials = module.experiment, spec.search, []
 
         def attempt(config: Config) -> float:
-            outcome = Run(replace(experiment, config=config), data=module).train()
-            if not np.isfinite(outcome.test).all():
-                raise RunError("The model gave probabilities that are not numbers.")
+            outcome = _finite(Run(replace(experiment, config=config), data=module).train())
             merit = (0.0, 0.0)
             if search.ranges and outcome.val is not None:
                 targets = experiment.targets(spec.split.val)
-                scores = metrics.basic_scores(experiment.task, targets, outcome.task.decide(outcome.val))
+                scores = metrics.compared_scores(
+                    experiment.task, targets, outcome.task.decide(outcome.val), outcome.val
+                )
                 of_truth = outcome.val[np.arange(len(targets)), targets]
-                merit = scores[search.metric], np.log(of_truth.clip(1e-12)).mean()
+                merit = scores[search.metric] or 0.0, np.log(of_truth.clip(1e-12)).mean()
                 trials.append(search.chosen(config) | {f"val_{search.metric}": merit[0]})
             if not best or merit > max(best):
                 best.clear()
@@ -117,6 +137,12 @@ class Runner:
         return best[max(best)], trials
 
 
+def _finite(outcome: Outcome) -> Outcome:
+    if not np.isfinite(outcome.test).all():
+        raise RunError("The model gave probabilities that are not numbers.")
+    return outcome
+
+
 def _score(experiment: Experiment, outcome: Outcome) -> tuple[dict[str, Any], pl.DataFrame]:
     """The scores of each held-out part, and their articles."""
     scores: dict[str, Any] = {"val": None}
@@ -125,7 +151,7 @@ def _score(experiment: Experiment, outcome: Outcome) -> tuple[dict[str, Any], pl
         if probabilities is not None:
             rows = getattr(experiment.split, part)
             targets, predicted = experiment.targets(rows), outcome.task.decide(probabilities)
-            scores[part] = metrics.basic_scores(experiment.task, targets, predicted)
+            scores[part] = metrics.compared_scores(experiment.task, targets, predicted, probabilities)
             ids = experiment.data.records.articles["id"].gather(rows)
             columns = {"id": ids, "class": targets, "predicted": predicted, "probabilities": probabilities}
             parts.append(pl.DataFrame(columns).with_columns(part=pl.lit(part)))

@@ -1,99 +1,113 @@
-"""A whole benchmark: plan it, run what has not been run, and write the results."""
+"""Carrying out a plan in a folder, which keeps each run as it finishes, so that only the rest is run."""
 
-from collections.abc import Iterable
-from contextlib import closing
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from fakehin import console
-from fakehin.benchmarking import outputs
-from fakehin.benchmarking.config import BenchmarkConfig
-from fakehin.benchmarking.plan import Plan, make_plan
-from fakehin.benchmarking.store import Failure, Store
-from fakehin.benchmarking.summary import summarize
-from fakehin.benchmarking.workers import carry_out, count_workers
-from fakehin.errors import Interrupted, counted
-from fakehin.files import give_permissions, write_text
-from fakehin.reports.leaderboard import Row
+from fakehin.benchmarking.plan import Plan
+from fakehin.benchmarking.store import FINISHED, Failure, Store
+from fakehin.benchmarking.workers import results_of
+from fakehin.config.layers import read_yaml
+from fakehin.data.inputs import files_read
+from fakehin.errors import Interrupted, UserError, counted
+from fakehin.files import check_writable, give_permissions, write_text
 from fakehin.training.folder import claim_folder
+
+JSON, TABLE, PREDICTIONS, FAILURES = "results.json", "results.csv", "predictions.csv", "failures.log"
 
 
 @dataclass(frozen=True)
-class Benchmarked:
-    """`rows` is what results.json holds: one for each dataset, training ratio and model."""
+class Session:
+    """`errors` says why each run that failed did so, by its key."""
 
     folder: Path
-    rows: list[Row]
-
-    @property
-    def failed(self) -> list[Row]:
-        return [row for row in self.rows if row["error"]]
+    store: Store
+    errors: dict[str, str]
 
 
-def run_benchmark(
-    benchmark: BenchmarkConfig,
-    out: str | Path | None = None,
-    reuse: Iterable[str | Path] = (),
-    config_file: Path | None = None,
-) -> Benchmarked:
-    """Runs that `out` holds already, or one of the folders in `reuse`, are not made again."""
+@contextmanager
+def carried_out(
+    plan: Plan, out: str | Path | None, reuse: Iterable[str | Path], outputs: Sequence[str], inputs: Any
+) -> Iterator[Session]:
+    """Make the runs that neither `out` nor the folders in `reuse` hold. Write the results inside this block.
+
+    `outputs` are patterns for the files of the command's own, and `inputs` lead to those that it has read.
+    """
     lenders = [Store.existing(Path(folder)) for folder in reuse]
-    plan = make_plan(benchmark)
-    with claim_folder(None if out is None else Path(out), "benchmark", resume=True) as own:
-        replaced = outputs.begin(own.path, plan, config_file)
+    with claim_folder(None if out is None else Path(out), plan.command, resume=True) as own:
+        replaced = _clear(own.path, plan, outputs, inputs)
         store = Store(own.path)
         for lender in lenders:
-            store.borrow(lender, [spec.key for specs in plan.folds for spec in specs])
+            store.borrow(lender, [spec.key for spec in plan.specs])
         try:
-            errors = _run_the_rest(plan, store, own.path / outputs.FAILURES)
+            errors = _run_the_rest(plan, store, lenders)
         except (Interrupted, KeyboardInterrupt):
             console.note(f"Finished runs are kept. Carry on with the same command and --out {own.path}")
             raise
-        rows = summarize(plan, store, errors)
-        outputs.write_results(own.path, plan, store, rows)
+        yield Session(own.path, store, errors)
         for path, before in replaced.items():
             give_permissions(path, before)
-    return Benchmarked(own.path, rows)
 
 
-def _run_the_rest(plan: Plan, store: Store, log: Path) -> dict[str, str]:
-    """Returns why each run that failed did so, by its key."""
-    entry_of = {spec.key: entry for entry in plan.entries for spec in entry.specs}
-    unique = {spec.key: spec for specs in plan.folds for spec in specs}
-    left = {key: spec for key, spec in unique.items() if store.facts(key) is None}
-    _announce(len(unique), len(left), len(store.keys() - unique.keys()))
-    for model, error in dict.fromkeys((entry.model, entry.error) for entry in plan.entries if entry.error):
-        console.warn(f"{model} cannot run. {error}")
+def _clear(folder: Path, plan: Plan, outputs: Sequence[str], inputs: Any) -> dict[Path, os.stat_result]:
+    """Clear away the earlier results, which may be of other settings. The runs stay.
+
+    Returns how each file stood, so that its successor can take its permissions.
+    """
+    config = folder / f"{plan.command}.yaml"
+    patterns = config.name, JSON, TABLE, PREDICTIONS, FAILURES, *outputs
+    earlier = [path for pattern in patterns for path in folder.glob(pattern)]
+    if earlier and not (config in earlier and (folder / FINISHED).is_dir()):
+        raise UserError(
+            f"{earlier[0]} is not from a {plan.command}, and would be replaced. Choose another --out."
+        )
+    if unchanged := config in earlier and _asks_for(config, plan):
+        earlier.remove(config)
+    for path in earlier:
+        check_writable(path, files_read(inputs, [data.choice for data in plan.data.values()]))
+    before = {path: path.stat() for path in earlier if path.exists()}
+    (folder / FINISHED).mkdir(exist_ok=True)
+    for path in (*earlier, *(folder / FINISHED).glob(".*.partial")):
+        if path != config:
+            path.unlink()
+    if not unchanged:
+        write_text(config, yaml.safe_dump(plan.config, sort_keys=False, allow_unicode=True))
+    return before
+
+
+def _asks_for(config: Path, plan: Plan) -> bool:
+    with suppress(UserError):
+        return {key: value for key, value in read_yaml(config).items() if value is not None} == plan.config
+    return False
+
+
+def _run_the_rest(plan: Plan, store: Store, lenders: list[Store]) -> dict[str, str]:
+    specs = {spec.key: spec for spec in plan.specs}
+    left = [spec for key, spec in specs.items() if store.facts(key) is None]
+    done = f", of which {len(specs) - len(left):,} are finished already" * (len(left) < len(specs))
+    console.note(f"The {plan.command} has {counted(len(specs), 'run')}{done}.")
     if not left:
         return {}
-    folds = [[spec for spec in specs if left.get(spec.key) is spec] for specs in plan.folds]
-    workers = count_workers(plan, list(left.values()))
+    for each in (store, *lenders):
+        each.note_unused(specs)
     errors, logged = {}, {}
-    with (
-        console.progress("Benchmarking", len(left)) as update,
-        closing(carry_out(plan, list(filter(None, folds)), workers)) as results,
-    ):
+    with console.progress("Running", len(left)) as update, closing(results_of(plan, left)) as results:
         for number, (spec, result) in enumerate(results, start=1):
-            entry, split = entry_of[spec.key], spec.config.split
-            place = f"seed {spec.config.seed}" if split.fold is None else f"fold {split.fold}"
-            status = f"{entry.model} on {entry.data}, {place}"
-            status += f", ratio {split.train_ratio:g}" if split.train_ratio else ""
             if isinstance(result, Failure):
                 errors[spec.key] = result.message
-                if (entry.model, result.message) not in logged:
-                    logged[entry.model, result.message] = f"{status}: {result.message}\n{result.traceback}\n"
-                    write_text(log, "".join(logged.values()))
-                    console.warn(f"{status} failed. {result.message}")
+                if (cause := (spec.config.model.name, result.message)) not in logged:
+                    logged[cause] = f"{spec.title}: {result.message}\n{result.traceback}\n"
+                    write_text(store.folder.with_name(FAILURES), "".join(logged.values()))
+                    console.warn(f"{spec.title} failed. {result.message}")
             else:
                 store.add(spec.key, result)
-                if not (console.stderr.is_terminal or console.stderr.is_jupyter):
-                    console.note(f"[{number}/{len(left)}] {status}: {result.facts['seconds']:.1f} s")
-            update(advance=1, status=f"{number}/{len(left)}  {status}")
+                if not console.shows_progress():
+                    console.note(f"[{number}/{len(left)}] {spec.title}: {result.facts['seconds']:.1f} s")
+            update(advance=1, status=f"{number}/{len(left)}  {spec.title}")
     return errors
-
-
-def _announce(runs: int, left: int, strangers: int) -> None:
-    done = f", of which {runs - left:,} are finished already" if left < runs else ""
-    console.note(f"The benchmark has {counted(runs, 'run')}{done}.")
-    if strangers:
-        console.note(f"Leaving out {strangers:,} in its folder that are of other data, models or settings.")

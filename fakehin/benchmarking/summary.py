@@ -1,4 +1,4 @@
-"""From finished runs to the rows of the results: means, deviations, and each model against the best."""
+"""From finished runs to the rows of the results: means, deviations, and each model against another."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,132 +6,144 @@ from typing import Any
 
 import numpy as np
 
-from fakehin.benchmarking.plan import Plan, ResultRow
+from fakehin.benchmarking.config import BenchmarkConfig
+from fakehin.benchmarking.grid import ResultRow
 from fakehin.benchmarking.store import Store
 from fakehin.evaluation import baselines, metrics, significance
-from fakehin.metric_names import METRICS
+from fakehin.metric_names import compared
 from fakehin.reports.leaderboard import Row
 
-DECIMALS = 6
-_BASELINES = ("roc_auc", "best_constant", "beats_constant", "beats_chance")
+_ALONE = {"difference": 0.0, "interval": None, "p": None, "p_holm": None}
 
 
-def summarize(plan: Plan, store: Store, errors: Mapping[str, str]) -> list[Row]:
-    """A row for each entry. `errors` says, by key, why a run has not finished."""
-    rivals: dict[tuple[str, float | None], list[tuple[ResultRow, Row]]] = defaultdict(list)
-    for entry in plan.entries:
-        rivals[entry.data, entry.split.train_ratio].append((entry, _row(entry, store, errors)))
+class Tally:
+    """The finished runs of one row. `errors` says, by key, why a run has not finished."""
+
+    def __init__(self, planned: ResultRow, store: Store, errors: Mapping[str, str]) -> None:
+        self.planned, self.metrics = planned, compared(planned.task.classes)
+        self.runs: list[dict[str, Any]] = [
+            {"fold": spec.config.split.fold, "seed": spec.config.seed, "key": spec.key} | facts
+            for spec in planned.specs
+            if (facts := store.facts(spec.key))
+        ]
+        failed = [errors[spec.key] for spec in planned.specs if spec.key in errors]
+        self.error = (
+            f"{len(failed)} of {len(planned.specs)} runs failed: {failed[0]}" if failed else planned.error
+        )
+        # A model that missed a run has no means, which would not be of the same folds as the others'.
+        self.whole = [] if self.error else self.runs
+        self.answers = [store.answers(run["key"]) for run in self.whole]
+        self.row = self._row()
+
+    def _row(self) -> Row:
+        planned, whole = self.planned, self.whole
+        tests = self._means([run["test"] for run in whole])
+        return {
+            "data": planned.data,
+            "model": planned.model,
+            "train_ratio": planned.split.train_ratio,
+            "task": planned.task.name,
+            "classes": list(planned.task.classes),
+            "split": planned.split.kind,
+            "features": planned.features,
+            **tests,
+            **self._baselines(tests["roc_auc"]),
+            "val": self._means([run["val"] for run in whole if run["val"]]),
+            **{clock: _mean([run[clock] for run in whole]) for clock in ("seconds", "cpu_seconds")},
+            "trials": planned.specs[0].search.trials if planned.specs else None,
+            "versus_best": None,
+            "versus": None,
+            "remark": " ".join(dict.fromkeys(run["remark"] for run in self.runs if run["remark"])) or None,
+            "error": self.error,
+        }
+
+    def _means(self, scores: list[dict[str, float]]) -> dict[str, Any]:
+        """Of the runs that have the score: test rows of one class have no ROC AUC."""
+        values = {name: [s[name] for s in scores if s[name] is not None] for name in ("n", *self.metrics)}
+        deviations = {
+            name: np.std(values[name], ddof=1) if values[name][1:] else None for name in self.metrics
+        }
+        return {name: _mean(of_runs) for name, of_runs in values.items()} | {"std": deviations}
+
+    def _baselines(self, roc_auc: float | None) -> Row:
+        """The best constant answers on the runs' test rows, and whether the model does better."""
+        if not self.whole:
+            return dict.fromkeys(("best_constant", "beats_constant", "beats_chance"))
+        task, seeds = self.planned.task, {run["seed"] for run in self.whole}
+        confusions = [metrics.confusion_matrix(task, run.targets, run.predicted) for run in self.answers]
+        confusion = (np.sum(confusions, axis=0) / len(seeds)).round().astype(int)  # seeds add no articles
+        return {
+            "best_constant": self._means(
+                [metrics.constant_scores(task, run.targets) for run in self.answers]
+            ),
+            "beats_constant": baselines.beats_constant(confusion),
+            "beats_chance": baselines.beats_chance(roc_auc, confusion.sum(axis=1)),
+        }
+
+    def by_fold(self, metric: str) -> np.ndarray:
+        """Seeds are averaged within a fold: they add no new test articles."""
+        scores = defaultdict(list)
+        for run in self.runs:
+            if run["test"][metric] is not None:
+                scores[run["fold"]].append(run["test"][metric])
+        return np.array([np.mean(scores[fold]) for fold in sorted(scores)])
+
+    def jackknife(self, metric: str) -> significance.Jackknife:
+        runs = [
+            run
+            for run, facts in zip(self.answers, self.runs, strict=True)
+            if facts["test"][metric] is not None
+        ]
+        seeds = [run.judged_by(metric) for run in runs]
+        return significance.Jackknife.of(self.planned.task, metric, runs[0].targets, seeds)
+
+
+def summarize(
+    benchmark: BenchmarkConfig, planned: list[ResultRow], store: Store, errors: Mapping[str, str]
+) -> list[Row]:
+    rivals, rows = defaultdict(list), []
+    for row in planned:
+        rivals[row.data, row.split.train_ratio].append(row)
     for group in rivals.values():
-        if scored := [(entry, row) for entry, row in group if not row["error"]]:
-            _compare(scored, store, plan.benchmark.metric)
-    return [_rounded(row) for group in rivals.values() for _, row in group]
+        tallies = [Tally(row, store, errors) for row in group]
+        if scored := [tally for tally in tallies if tally.row[benchmark.metric] is not None]:
+            best = max(scored, key=lambda tally: tally.row[benchmark.metric])
+            for tally, found in _compare(scored, best, benchmark.metric, is_best=True).items():
+                tally.row["versus_best"] = {"best": best.planned.model, "metric": benchmark.metric} | found
+        for rival in (tally for tally in scored if tally.planned.model == benchmark.versus):
+            for metric in (name for name in rival.metrics if rival.row[name] is not None):
+                for tally, found in _compare(scored, rival, metric, is_best=False).items():
+                    tally.row["versus"] = (tally.row["versus"] or {"model": benchmark.versus}) | {
+                        metric: found
+                    }
+        rows += [
+            metrics.rounded(tally.row) | {"runs": tally.runs} for tally in tallies
+        ]  # a run's settings may be tiny
+    return rows
 
 
-def _row(entry: ResultRow, store: Store, errors: Mapping[str, str]) -> Row:
-    """A model that missed a run has no means, which would not be of the same folds as the others'."""
-    runs: list[dict[str, Any]] = [
-        {"fold": spec.config.split.fold, "seed": spec.config.seed, "key": spec.key} | facts
-        for spec in entry.specs
-        if (facts := store.facts(spec.key))
-    ]
-    failed = [errors[spec.key] for spec in entry.specs if spec.key in errors]
-    error = entry.error or (
-        f"{len(failed)} of {len(entry.specs)} runs failed: {failed[0]}" if failed else None
-    )
-    whole = [] if error else runs
-    return {
-        "data": entry.data,
-        "model": entry.model,
-        "train_ratio": entry.split.train_ratio,
-        "task": entry.task.name,
-        "split": entry.split.kind,
-        **_means([run["test"] for run in whole]),
-        **(_baselines(entry, store) if whole else dict.fromkeys(_BASELINES)),
-        "val": _means([run["val"] for run in whole if run["val"]]),
-        **{clock: _mean([run[clock] for run in whole]) for clock in ("seconds", "cpu_seconds")},
-        "trials": entry.specs[0].search.trials if entry.specs else None,
-        "versus_best": None,
-        "remark": " ".join(dict.fromkeys(run["remark"] for run in runs if run["remark"])) or None,
-        "error": error,
-        "runs": runs,
+def _compare(tallies: list[Tally], rival: Tally, metric: str, is_best: bool) -> dict[Tally, Row]:
+    place = tallies.index(rival)
+    if len(rival.by_fold(metric)) > 1:
+        test = "corrected t-test over folds"
+        sizes = np.sum(
+            [(len(spec.split.test), len(spec.split.train)) for spec in rival.planned.specs], axis=0
+        )
+        found = significance.versus(
+            [tally.by_fold(metric) for tally in tallies],
+            place,
+            lambda first, second: significance.across_folds(first - second, sizes[0] / sizes[1]),
+            is_best,
+        )
+    else:
+        test = "t-test over articles and seeds"
+        jackknives = [tally.jackknife(metric) for tally in tallies]
+        found = significance.versus(jackknives, place, significance.on_one_split, is_best)
+    return {rival: {"test": test} | _ALONE} | {
+        tallies[other]: {"test": test} | difference.figures() | {"p_holm": p_holm}
+        for other, (difference, p_holm) in found.items()
     }
 
 
 def _mean(values: Sequence[float]) -> float | None:
     return float(np.mean(values)) if values else None
-
-
-def _means(scores: list[dict[str, float]]) -> dict[str, Any]:
-    values = {name: [score[name] for score in scores] for name in ("n", *METRICS)}
-    deviations = {name: float(np.std(values[name], ddof=1)) if scores[1:] else None for name in METRICS}
-    return {name: _mean(of_runs) for name, of_runs in values.items()} | {"std": deviations}
-
-
-def _baselines(entry: ResultRow, store: Store) -> Row:
-    """The best constant answers on the runs' test rows, and whether the model does better."""
-    task, size = entry.task, len(entry.task.classes)
-    constants, areas, confusion = [], [], np.zeros((size, size))
-    for spec in entry.specs:
-        articles = store.test_articles(spec.key)
-        targets, probabilities = articles["class"].to_numpy(), articles["probabilities"].to_numpy()
-        constant = baselines.best_constant(task.name, task.classes, np.bincount(targets, minlength=size))
-        constants.append(constant | {"n": len(targets)})
-        areas.append(metrics.roc_auc(task, targets, probabilities))
-        np.add.at(confusion, (targets, articles["predicted"].to_numpy()), 1)
-    # Seeds add no new test articles.
-    confusion = (confusion / len({spec.config.seed for spec in entry.specs})).round().astype(int)
-    area = _mean([area for area in areas if area is not None])
-    return {
-        "roc_auc": area,
-        "best_constant": _means(constants),
-        "beats_constant": baselines.beats_constant(confusion),
-        "beats_chance": baselines.beats_chance(area, confusion.sum(axis=1)),
-    }
-
-
-def _compare(scored: list[tuple[ResultRow, Row]], store: Store, metric: str) -> None:
-    entries, rows = zip(*scored, strict=True)
-    place = max(range(len(rows)), key=lambda index: rows[index][metric])
-    best = entries[place]
-    if len({spec.config.split.fold for spec in best.specs}) > 1:
-        test = "corrected t-test over folds"
-        sizes = np.sum([(len(spec.split.test), len(spec.split.train)) for spec in best.specs], axis=0)
-        found = significance.versus_best(
-            [_by_fold(row, metric) for row in rows],
-            place,
-            lambda first, second: significance.across_folds(first - second, sizes[0] / sizes[1]),
-        )
-    else:
-        test = "t-test over articles and seeds"
-        targets = store.test_articles(best.specs[0].key)["class"].to_numpy()
-        jackknives = [
-            significance.Jackknife.of(best.task, metric, targets, _answers(entry, store)) for entry in entries
-        ]
-        found = significance.versus_best(jackknives, place, significance.on_one_split)
-    about = {"best": best.model, "metric": metric, "test": test}
-    rows[place]["versus_best"] = about | {"difference": 0.0, "interval": None, "p": None, "p_holm": None}
-    for other, (difference, p_holm) in found.items():
-        figures = {"difference": difference.mean, "interval": difference.interval, "p": difference.p}
-        rows[other]["versus_best"] = about | figures | {"p_holm": p_holm}
-
-
-def _by_fold(row: Row, metric: str) -> np.ndarray:
-    """Seeds are averaged within a fold: they add no new test articles."""
-    scores = defaultdict(list)
-    for run in row["runs"]:
-        scores[run["fold"]].append(run["test"][metric])
-    return np.array([np.mean(scores[fold]) for fold in sorted(scores)])
-
-
-def _answers(entry: ResultRow, store: Store) -> list[np.ndarray]:
-    seeds = (store.test_articles(spec.key) for spec in entry.specs)
-    return [articles["predicted"].to_numpy() for articles in seeds]
-
-
-def _rounded(value: Any) -> Any:
-    """But for the runs, whose settings may be small numbers."""
-    if isinstance(value, dict):
-        return {key: inner if key == "runs" else _rounded(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_rounded(inner) for inner in value]
-    return round(value, DECIMALS) if isinstance(value, float) else value

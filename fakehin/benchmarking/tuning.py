@@ -1,7 +1,7 @@
 """Choosing a run's settings with Optuna, on that run's own validation rows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from fakehin import console
@@ -23,7 +23,7 @@ LR_FACTOR = 10
 class Search:
     """`ranges` gives each dotted key its range, and whether it is of whole numbers."""
 
-    ranges: dict[str, tuple[Tune, bool]]
+    ranges: dict[str, tuple[Tune, bool]] = field(default_factory=dict)
     trials: int = 1
     metric: str = "accuracy"
 
@@ -31,7 +31,7 @@ class Search:
     def of(cls, asked: Config, resolved: Config, trials: int, metric: str) -> Self:
         """Whatever the user set stays as it is. An ensemble is not tuned."""
         if trials == 1 or resolved.ensemble.members or resolved.ensemble.folds:
-            return cls({})
+            return cls()
         require("optuna", "tune")
         model = registry.load("model", str(resolved.model.name))
         ranges = {}
@@ -45,11 +45,7 @@ class Search:
             ranges["train.weight_decay"] = WEIGHT_DECAY, False
         given = asked.given()
         free = {key: span for key, span in ranges.items() if not _holds(given, key)}
-        return cls(free, trials, metric) if free else cls({})
-
-    @property
-    def digest(self) -> str:
-        return repr(self)
+        return cls(free, trials, metric) if free else cls()
 
     def explore(self, config: Config, attempt: Callable[[Config], float]) -> None:
         """Call `attempt` with `config`, and then with each other trial's. It gives a score to maximize."""

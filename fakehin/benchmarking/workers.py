@@ -7,9 +7,10 @@ import os
 import pickle
 import signal
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from itertools import chain
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -26,8 +27,6 @@ from fakehin.training import isolation
 MOST_BY_DEFAULT = 4
 """Each worker holds its own libraries, data and fold, which is about a gigabyte on LIAR."""
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
-
-
 # Otherwise glibc hands large tensors back after each epoch, which costs GCN a quarter of its time.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 _DIED = Failure("Its process died. If memory ran out, use fewer --workers.")
@@ -35,7 +34,22 @@ _DIED = Failure("Its process died. If memory ran out, use fewer --workers.")
 Result = Finished | Failure
 
 
-def count_workers(plan: Plan, specs: list[RunSpec]) -> int:
+def results_of(plan: Plan, specs: list[RunSpec]) -> Generator[tuple[RunSpec, Result], None, None]:
+    """Each run with its result, as it comes."""
+    folds: dict[str, deque[RunSpec]] = defaultdict(deque)
+    for spec in specs:
+        folds[spec.fold].append(spec)
+    if (count := _count_workers(plan, specs)) > 1:
+        yield from _in_workers(plan, deque(folds.values()), count)
+        return
+    from fakehin.benchmarking.runner import Runner
+
+    runner = Runner(plan.threads, plan.data)
+    for spec in chain(*folds.values()):
+        yield spec, runner(spec)
+
+
+def _count_workers(plan: Plan, specs: list[RunSpec]) -> int:
     """One on a GPU, and otherwise as many as the cores allow. Torch's count heeds OMP_NUM_THREADS."""
     configs = {id(spec.search): spec.config for spec in specs}.values()  # one for each model
     used = {plugin for config in configs for plugin in registry.used_by(config)}
@@ -44,8 +58,8 @@ def count_workers(plan: Plan, specs: list[RunSpec]) -> int:
     ):
         return 1  # a class from a notebook is known to this process alone
     on_gpu = any(_uses_gpu(member) for config in configs for member in config.members())
-    by_default = 1 if on_gpu else min(torch.get_num_threads() // plan.benchmark.threads, MOST_BY_DEFAULT)
-    return max(1, min(plan.benchmark.workers or by_default, len(specs)))
+    by_default = 1 if on_gpu else min(torch.get_num_threads() // plan.threads, MOST_BY_DEFAULT)
+    return max(1, min(plan.workers or by_default, len(specs)))
 
 
 def _uses_gpu(config: Config) -> bool:
@@ -59,26 +73,11 @@ def _uses_gpu(config: Config) -> bool:
     return not on_cpu and choose_device(config.train.accelerator).type != "cpu"
 
 
-def carry_out(
-    plan: Plan, folds: list[list[RunSpec]], workers: int
-) -> Generator[tuple[RunSpec, Result], None, None]:
-    """Each run with its result, as it comes."""
-    if workers > 1:
-        yield from _in_workers(plan, deque(map(deque, folds)), workers)
-        return
-    from fakehin.benchmarking.runner import Runner
-
-    runner = Runner(plan.benchmark.threads, plan.data)
-    for specs in folds:
-        for spec in specs:
-            yield spec, runner(spec)
-
-
 class _Worker:
     """A process, the run that it is busy with, and the rest of that fold."""
 
     def __init__(self, plan: Plan, specs: deque[RunSpec]) -> None:
-        context, threads = multiprocessing.get_context("spawn"), plan.benchmark.threads
+        context, threads = multiprocessing.get_context("spawn"), plan.threads
         self.specs, (self.pipe, theirs) = specs, context.Pipe()
         self.process = context.Process(target=_serve, args=[theirs, threads])
         with isolation.isolated(), isolation.without_main([]), theirs:

@@ -1,22 +1,29 @@
-"""`benchmark`, and the tables that it prints."""
+"""`benchmark`, and the flags that `backtest` shares with it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from rich import box
-from rich.table import Table
 from typer import Option
 
 from fakehin import console
 from fakehin.cli import flags
-from fakehin.cli.output import cell, print_json, stdout
+from fakehin.cli.output import print_json
+from fakehin.cli.wide_tables import print_wide
 from fakehin.errors import RunError, listing
-from fakehin.metric_names import METRICS, NAMES
+from fakehin.metric_names import CLASS_F1, COMPARED
 
-if TYPE_CHECKING:
-    from fakehin.reports.leaderboard import Row
 
-_RUNS = "Runs"
+def _option(*names: str, metavar: str, help: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel="Runs")
+
+
+Workers = Annotated[int | None, _option(metavar="N", help="Processes. By default one a core, up to 4.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="By default, a new folder under runs/. An old one resumes.")
+]
+Reuse = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="Copy identical runs from another --out. Repeatable.")
+]
 
 
 def benchmark(
@@ -44,81 +51,54 @@ def benchmark(
     fold: flags.Fold = None,
     train_ratios: Annotated[
         list[float] | None,
-        Option(
-            "--train-ratio",
-            metavar="R",
-            help="The share of rows that train. Repeatable.",
-            rich_help_panel=_RUNS,
-        ),
+        _option("--train-ratio", metavar="R", help="The share of rows that train. Repeatable."),
     ] = None,
     seeds: Annotated[
-        int | None,
-        Option(
-            metavar="N", help="Runs on each fold: 1, or 5 on a split with no folds.", rich_help_panel=_RUNS
-        ),
+        int | None, _option(metavar="N", help="Runs on each fold: 1, or 5 on a split with no folds.")
     ] = None,
-    trials: Annotated[
-        int | None, Option(metavar="N", help="Tune each run on its validation rows.", rich_help_panel=_RUNS)
-    ] = None,
+    trials: Annotated[int | None, _option(metavar="N", help="Tune each run on its validation rows.")] = None,
     metric: Annotated[
         str | None,
-        Option(
-            metavar="NAME",
-            help=f"To rank and tune by: {listing(METRICS)}.",
-            rich_help_panel=_RUNS,
-        ),
+        _option(metavar="NAME", help=f"To rank and tune by: {listing(COMPARED)} or {CLASS_F1}CLASS."),
     ] = None,
-    workers: Annotated[
-        int | None,
-        Option(metavar="N", help="Processes. By default one a core, up to 4.", rich_help_panel=_RUNS),
+    versus: Annotated[
+        str | None, _option(metavar="M", help="Mark the scores that differ significantly from this model's.")
     ] = None,
+    features_of: Annotated[
+        str | None, _option(metavar="M", help="Give every model the featurizers and node types of this one.")
+    ] = None,
+    workers: Workers = None,
     seed: flags.Seed = None,
     max_epochs: flags.MaxEpochs = None,
     patience: flags.Patience = None,
     accelerator: flags.Accelerator = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="By default, a new folder under runs/. An old one resumes.")
-    ] = None,
-    reuse: Annotated[
-        list[Path] | None, Option(metavar="DIR", help="Copy identical runs from another --out. Repeatable.")
-    ] = None,
+    out: Out = None,
+    reuse: Reuse = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Compare models on the same ten folds. Without --data, on the synthetic demo."""
+    """Compare models on the same folds or published split. Without --data, on the synthetic demo."""
     overrides = flags.settings(locals())
     from fakehin import api
+    from fakehin.reports.leaderboard import tables
 
-    own = {
-        "train_ratios": train_ratios,
-        "seeds": seeds,
-        "trials": trials,
-        "metric": metric,
-        "workers": workers,
-    }
-    done = api.benchmark(datasets, models, config=[config_file, overrides], out=out, reuse=reuse or (), **own)
-    (print_json if as_json else _print_boards)(done.rows)
+    done = api.benchmark(
+        datasets,
+        models,
+        config=[config_file, overrides],
+        out=out,
+        reuse=reuse or (),
+        train_ratios=train_ratios,
+        seeds=seeds,
+        trials=trials,
+        metric=metric,
+        versus=versus,
+        features_of=features_of,
+        workers=workers,
+    )
+    if as_json:
+        print_json(done.rows)
+    else:
+        print_wide(tables(done.rows, brief=True))
     console.note(f"Saved the results and predictions in {done.folder}")
     if failed := dict.fromkeys(row["model"] for row in done.failed):
         raise RunError(f"Not every run finished, for {listing(failed)}. The same --out tries those again.")
-
-
-def _print_boards(rows: "list[Row]") -> None:
-    from fakehin.reports.leaderboard import boards, p_text, score_text, seconds_text
-
-    footnotes: dict[str, None] = {}
-    for board in boards(rows):
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        table.add_column("model", overflow="fold")
-        for name in (*(NAMES[name] for name in METRICS), "val", "p", "secs"):
-            table.add_column(name, justify="right", no_wrap=True)
-        metric = board.comparison["metric"]
-        for row in board.rows:
-            scores = (score_text(row, name, "±") for name in METRICS)
-            val = score_text(row["val"], metric).partition(" ")[0]
-            table.add_row(*map(cell, (row["model"], *scores, val, p_text(row), seconds_text(row))))
-        stdout.print(cell(f"{board.title} (scores in %)"), style="bold")
-        stdout.print(table, "", sep="\n")
-        legend = f"{board.legend} val: validation {NAMES[metric]}. secs: time for one run."
-        footnotes |= dict.fromkeys([legend, *board.notes])
-    for footnote in footnotes:
-        stdout.print(cell(footnote))

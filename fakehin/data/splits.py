@@ -72,6 +72,26 @@ def inner_splits(records: Records, split: Split, k: int, seed: int) -> list[Spli
     return [Split(rows[folds != fold], rows[folds == fold], split.test) for fold in range(k)]
 
 
+def with_latest_validating(articles: pl.DataFrame, classes: np.ndarray, seed: int) -> Split:
+    """About the newest tenth of these dated rows validates, the rest train, and none test.
+
+    If no day parts them so, or the older rows are all of one class, a random tenth validates.
+    """
+    dates = _last_seen(articles).to_numpy()
+    days, counts = np.unique(dates, return_counts=True)
+    newer = 1 - np.cumsum(counts) / counts.sum()
+    val = dates > days[np.abs(newer - 1 / FOLDS).argmin()]
+    if not 0.5 / FOLDS <= val.mean() <= 3 / FOLDS or not np.ptp(classes[~val]):
+        val = _text_places(articles, FOLDS, seed) < 1
+    return Split(np.flatnonzero(~val), np.flatnonzero(val), np.empty(0, np.int64))
+
+
+def _last_seen(articles: pl.DataFrame) -> pl.Series:
+    """A repeated text counts as of its last date, so that no training row comes from the future."""
+    last_seen = pl.col("date").max().over("group").to_physical()
+    return articles.with_columns(group=text_groups(articles)).select(last_seen).to_series()
+
+
 def _official(records: Records, config: SplitConfig) -> np.ndarray:
     named = records.articles["split"].replace_strict(PARTS, (_TRAIN, _VAL, _TEST), default=_NO_PART)
     parts = named.to_numpy().copy()
@@ -85,9 +105,7 @@ def _official(records: Records, config: SplitConfig) -> np.ndarray:
 
 def _by_time(records: Records, config: SplitConfig) -> np.ndarray:
     """The oldest eight tenths train, and the newest tenth tests. A day is never cut in two."""
-    # A repeated text counts as of its last date, so that no training row comes from the future.
-    last_seen = pl.col("date").max().over("group").to_physical()
-    dates = records.articles.with_columns(group=text_groups(records.articles)).select(last_seen).to_series()
+    dates = _last_seen(records.articles)
     days, counts = np.unique(dates.drop_nulls().to_numpy(), return_counts=True)
     if len(days) < len(PARTS):
         raise UserError(

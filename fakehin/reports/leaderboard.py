@@ -1,40 +1,28 @@
-"""A benchmark's results as tables: flat for a spreadsheet, and in Markdown and LaTeX."""
+"""A benchmark's results as tables: for each dataset, side by side, and flat for a spreadsheet."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from fakehin.console import printable
 from fakehin.errors import counted
-from fakehin.metric_names import METRICS, NAMES
+from fakehin.metric_names import COMPARED, METRICS, compared, name_of
+from fakehin.reports.typesetting import Bold, Table
 
 Row = dict[str, Any]
 """One model's results on one dataset at one training ratio."""
 
-"""Each with its name in print."""
-
 CONSTANT = "best constant"
+SIDE_BY_SIDE = ("accuracy", "macro_f1", "roc_auc")
+_LEVELS = (0.05, 0.01, 0.001)
+_MEANS = "Test means ± standard deviations, in %."
 _FAILINGS = {
     (False, False): "Not clearly better than a constant answer in accuracy, or than chance in ranking",
     (False, True): "Better than chance in ranking, but not clearly more accurate than a constant answer",
     (True, False): "More accurate than a constant answer, but not clearly better than chance in ranking",
 }
 """By whether a model beats the best constant answer, and whether it beats chance."""
-
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "±": r"$\pm$",
-}
 
 
 class Board(NamedTuple):
@@ -43,16 +31,8 @@ class Board(NamedTuple):
     models: list[Row]
 
     @property
-    def rows(self) -> list[Row]:
-        """What a table shows: the models, and beneath them the best constant answer for each metric."""
-        if not (constant := self.models[0]["best_constant"]):
-            return self.models
-        unscored = dict.fromkeys(METRICS) | {"std": dict.fromkeys(METRICS)}
-        return [*self.models, dict.fromkeys(self.models[0]) | constant | {"model": CONSTANT, "val": unscored}]
-
-    @property
-    def comparison(self) -> dict[str, Any]:
-        return self.models[0]["versus_best"] or {"metric": "accuracy"}
+    def metric(self) -> str:
+        return (self.models[0]["versus_best"] or {"metric": "accuracy"})["metric"]
 
     @property
     def title(self) -> str:
@@ -65,139 +45,183 @@ class Board(NamedTuple):
             parts += [f"{row['train_ratio'] * 100:g}% training", counted(folds, "fold")]
         return ", ".join(parts + [f"{seeds} seeds"] * (seeds > 1))
 
-    @property
-    def legend(self) -> str:
-        binary = self.models[0]["task"] == "binary"
-        averaged = "fake is the positive class" if binary else "macro averages"
-        legend = f"Test means ± standard deviations, in %; {averaged}."
-        if len(self.models) > 1 and "test" in self.comparison:
-            legend += f" p: {NAMES[self.comparison['metric']]} against the best model's"
-            legend += f" ({self.comparison['test']}, Holm-adjusted over all pairs)."
-        legend += f" {CONSTANT}: the most that one answer for all test rows scores in each metric."
-        if tuned := [row for row in self.models if (row["trials"] or 1) > 1]:
-            legend += f" Tuned in {tuned[0]['trials']} trials: {', '.join(row['model'] for row in tuned)}."
-        return legend
+    def column(self, metric: str) -> dict[str, str]:
+        """Each model's score with its mark, and then the best constant answer's. The highest is bold."""
+        rows = {row["model"]: row for row in self.models}
+        if constant := self.models[0]["best_constant"]:
+            rows[CONSTANT] = constant
+        highest = max(row[metric] or 0 for row in rows.values())
+        return {
+            name: (Bold if row[metric] == highest else str)(_score(row, metric) + _mark(row, metric))
+            for name, row in rows.items()
+        }
 
-    @property
-    def notes(self) -> list[str]:
+    def marks(self, metric: str) -> list[str]:
+        """What the marks mean, if there are any."""
+        if not (versus := self.models[0]["versus"]) or metric not in versus:
+            return []
+        return [
+            f"*, **, ***: differs from {versus['model']} with p under 0.05, 0.01, 0.001 "
+            f"({versus[metric]['test']}, Holm-adjusted over the other models)."
+        ]
+
+    def scores(self, brief: bool) -> Table:
+        """The metric that ranks the models is compared with that of the best, or of the model named."""
+        metric, leader = self.metric, self.models[0]
+        columns = {name_of(name): self.column(name) for name in dict.fromkeys([*METRICS, metric])}
+        against = {row["model"]: _against(row) for row in self.models if row["versus_best"]}
+        val, seconds = ("val", "secs") if brief else (f"validation {name_of(metric)}", "seconds")
+        columns[val] = {row["model"]: _score(row["val"], metric, spread=not brief) for row in self.models}
+        if not brief:
+            columns["difference (95% CI)"] = {model: _difference(found) for model, found in against.items()}
+        columns["p"] = {row["model"]: "failed" for row in self.models if row["error"]} | {
+            model: _p(found["p_holm"], "" if leader["versus"] else "best") for model, found in against.items()
+        }
+        columns[seconds] = {row["model"]: _seconds(row["seconds"]) for row in self.models}
+        averaged = (
+            "Fake is the positive class"
+            if leader["task"] == "binary"
+            else "Precision, recall and F1 are macro averages"
+        )
+        legend = [_MEANS, f"{averaged}.", *self.marks(metric)]
+        if len(against) > 1:
+            rival, test = (leader["versus"] or {}).get("model"), _against(leader)["test"]
+            best = f"the best model's ({test}, Holm-adjusted over all pairs)"
+            legend.append(f"p: {name_of(metric)} against {f'that of {rival}' if rival else best}.")
+        legend.append(f"{CONSTANT}: the most that one answer for all test rows scores in each metric.")
+        legend += [f"val: validation {name_of(metric)}. secs: time for one run."] * brief
+        return _table(self.title, columns, legend)._replace(notes=list(self._remarks()))
+
+    def by_class(self) -> Table:
+        names = ["roc_auc", "macro_f1", *compared(self.models[0]["classes"])[len(COMPARED) :]]
+        columns = {name_of(name): self.column(name) for name in names}
+        return _table(f"{self.title}: ROC AUC, and F1 by class", columns, [_MEANS, *self.marks("macro_f1")])
+
+    def _remarks(self) -> Iterator[str]:
+        if tuned := [row for row in self.models if (row["trials"] or 1) > 1]:
+            yield f"Tuned in {tuned[0]['trials']} trials: {', '.join(row['model'] for row in tuned)}."
         failings = defaultdict(list)
         for row in self.models:
             if failing := _FAILINGS.get((row["beats_constant"], bool(row["beats_chance"]))):
                 failings[failing].append(row["model"])
-        return [f"{failing} ({self.title}): {', '.join(names)}." for failing, names in failings.items()] + [
-            f"{row['model']}: {note}" for row in self.models for note in (row["remark"], row["error"]) if note
-        ]
+        yield from (f"{failing}: {', '.join(names)}." for failing, names in failings.items())
+        for row in self.models:
+            yield from (f"{row['model']}: {note}" for note in (row["remark"], row["error"]) if note)
 
 
 def data_title(row: Row) -> str:
-    return f"{row['data']}{' (synthetic)' * (row['data'] == 'demo')}, {row['task']}"
+    return f"{row['data']}{' (synthetic)' * (row['data'].partition(' (')[0] == 'demo')}, {row['task']}"
 
 
-def boards(rows: Iterable[Row]) -> list[Board]:
+def tables(rows: list[Row], brief: bool = False) -> list[Table]:
+    """All that a paper needs. `brief` leaves out what a terminal has no room for."""
+
     def rank(row: Row) -> tuple[bool, float]:
         return not row["versus_best"], -row[row["versus_best"]["metric"]] if row["versus_best"] else 0
 
     groups = defaultdict(list)
     for row in rows:
         groups[row["data"], row["train_ratio"]].append(row)
-    return [Board(sorted(group, key=rank)) for group in groups.values()]
+    boards = [Board(sorted(group, key=rank)) for group in groups.values()]
+    found = [table for board in boards for table in (board.scores(brief), board.by_class())]
+    found.append(_features(rows))
+    if len(boards) > 1:
+        models = dict.fromkeys(row["model"] for row in rows)
+        found += [
+            _side_by_side(boards, name, models) for name in dict.fromkeys([boards[0].metric, *SIDE_BY_SIDE])
+        ]
+    return found
 
 
-def score_text(scores: dict[str, Any], metric: str, between: str = " ± ") -> str:
-    figures = scores[metric], scores["std"][metric]
-    return between.join(f"{100 * figure:.1f}" for figure in figures if figure is not None)
+def _side_by_side(boards: list[Board], metric: str, models: Iterable[str]) -> Table:
+    firsts = [board.models[0] for board in boards]
+    several = len({row["train_ratio"] for row in firsts} - {None}) > 1
+    columns = {
+        row["data"]
+        + (f", {row['train_ratio'] * 100:g}%" if several and row["train_ratio"] else ""): board.column(metric)
+        for row, board in zip(firsts, boards, strict=True)
+    }
+    legend = [_MEANS, *dict.fromkeys(note for board in boards for note in board.marks(metric))]
+    return _table(f"Side by side: {name_of(metric)}", columns, legend, [*models, CONSTANT])
 
 
-def p_text(row: Row) -> str:
-    if row["error"]:
-        return "failed"
-    if not row["versus_best"]:
-        return ""
-    p = row["versus_best"]["p_holm"]
-    return "best" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+def _features(rows: list[Row]) -> Table:
+    """One line for a model, or one for each set of datasets on which it read the same."""
+    models: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    for row in rows:
+        if row["features"] is not None:
+            models[row["model"]]["; ".join(row["features"]) or "nothing"][row["data"]] = None
+    lines = [
+        [model, f"On {', '.join(datasets)}: " * (len(readings) > 1) + read]
+        for model, readings in models.items()
+        for read, datasets in readings.items()
+    ]
+    return Table("What each model read", ["model", "features"], lines, words=True)
+
+
+def _table(
+    title: str, columns: dict[str, dict[str, str]], legend: list[str], order: Iterable[str] = ()
+) -> Table:
+    names = order or next(iter(columns.values()))
+    rows = [[name, *(column.get(name, "") for column in columns.values())] for name in names]
+    return Table(title, ["model", *columns], rows, legend)
+
+
+def _against(row: Row) -> dict[str, Any]:
+    return row["versus"][row["versus_best"]["metric"]] if row["versus"] else row["versus_best"]
+
+
+def _score(scores: dict[str, Any], metric: str, spread: bool = True) -> str:
+    figures = scores[metric], scores["std"][metric] if spread else None
+    return " ± ".join(f"{100 * figure:.1f}" for figure in figures if figure is not None)
+
+
+def _mark(row: Row, metric: str) -> str:
+    p = (row.get("versus") or {}).get(metric, {}).get("p_holm")
+    return "" if p is None else "*" * sum(p < level for level in _LEVELS)
+
+
+def _p(p: float | None, of_the_rival: str) -> str:
+    return of_the_rival if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _difference(found: dict[str, Any]) -> str:
+    lead, interval = found["difference"], found["interval"]
+    return f"{100 * lead:+.1f} ± {100 * (interval[1] - lead):.1f}" if interval else ""
+
+
+def _seconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds:.{2 if seconds < 10 else 0}f}"
 
 
 def flat(rows: Iterable[Row]) -> pl.DataFrame:
-    """A column for each figure."""
+    """A column for each figure. Those of the four `METRICS` come first."""
+
+    def spelled_out(row: Row, metrics: Iterable[str]) -> Iterator[tuple[str, Any]]:
+        for prefix, scores in (("", row), ("val_", row["val"])):
+            for metric in metrics:
+                yield prefix + metric, scores[metric]
+                yield f"{prefix}{metric}_std", scores["std"][metric]
+
     records = []
     for row in rows:
-        versus = row["versus_best"] or {}
-        low, high = versus.get("interval") or (None, None)
+        best, named, metrics = row["versus_best"] or {}, row["versus"] or {}, compared(row["classes"])
+        low, high = best.get("interval") or (None, None)
         record = {key: row[key] for key in ("data", "model", "train_ratio", "task", "split", "n")}
-        record["runs"] = len(row["runs"])
-        for prefix, scores in (("", row), ("val_", row["val"])):
-            for metric in METRICS:
-                record |= {prefix + metric: scores[metric], f"{prefix}{metric}_std": scores["std"][metric]}
+        record |= {"runs": len(row["runs"]), **dict(spelled_out(row, METRICS))}
         record |= {key: row[key] for key in ("seconds", "cpu_seconds", "trials")}
-        record |= {key: versus.get(key) for key in ("best", "metric", "difference")}
-        record |= {"difference_low": low, "difference_high": high}
-        record |= {key: versus.get(key) for key in ("p", "p_holm")}
+        record |= {key: best.get(key) for key in ("best", "metric", "difference")}
+        record |= {
+            "difference_low": low,
+            "difference_high": high,
+            "p": best.get("p"),
+            "p_holm": best.get("p_holm"),
+        }
         record |= {key: row[key] for key in ("remark", "error", "roc_auc", "beats_constant", "beats_chance")}
-        constant = row["best_constant"] or {}
-        records.append(record | {f"constant_{metric}": constant.get(metric) for metric in METRICS})
+        record |= {f"constant_{metric}": (row["best_constant"] or {}).get(metric) for metric in METRICS}
+        record |= {"features": "; ".join(row["features"] or ()), **dict(spelled_out(row, metrics))}
+        record |= {"versus": named.get("model")}
+        records.append(
+            record | {f"versus_p_{name}": named[name]["p_holm"] for name in metrics if name in named}
+        )
     return pl.DataFrame(records, infer_schema_length=None)
-
-
-def markdown(rows: Iterable[Row]) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&#~$])", r"\\\1", _one_line(text))
-
-    sections = []
-    for board in boards(rows):
-        header, *body = _cells(board, "**{}**", escaped)
-        lines = [f"| {' | '.join(cells)} |" for cells in (header, [":--", *["--:"] * len(header[1:])], *body)]
-        paragraphs = [escaped(text) for text in (board.legend, *board.notes)]
-        sections += [f"## {escaped(board.title)}", "\n".join(lines), *paragraphs]
-    return "\n\n".join(sections) + "\n"
-
-
-def latex(rows: Iterable[Row]) -> str:
-    def escaped(text: str) -> str:
-        return _one_line(text).translate(str.maketrans(_LATEX))
-
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for board in boards(rows):
-        header, *body = _cells(board, r"\textbf{{{}}}", escaped)
-        caption = escaped(" ".join([f"{board.title}.", board.legend, *board.notes]))
-        lines += ["", r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
-        lines += [r"\resizebox{\linewidth}{!}{%", rf"\begin{{tabular}}{{l{'r' * len(header[1:])}}}"]
-        lines += [r"\toprule", " & ".join(header) + r" \\", r"\midrule"]
-        lines += [" & ".join(cells) + r" \\" for cells in body]
-        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
-
-
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())
-
-
-def _cells(board: Board, bold: str, escaped: Callable[[str], str]) -> list[Sequence[str]]:
-    """The header and the rows, with each metric's highest mean in `bold`."""
-    metric = board.comparison["metric"]
-    highest = {name: max(row[name] or 0 for row in board.rows) for name in METRICS}
-    header = [
-        "model",
-        *(NAMES[name] for name in METRICS),
-        f"validation {NAMES[metric]}",
-        "difference (95% CI)",
-        "p",
-        "seconds",
-    ]
-    table: list[Sequence[str]] = [[escaped(name) for name in header]]
-    for row in board.rows:
-        scores = [
-            (bold if row[name] == highest[name] else "{}").format(escaped(score_text(row, name)))
-            for name in METRICS
-        ]
-        versus = row["versus_best"] or {}
-        gap = ""
-        if interval := versus.get("interval"):
-            gap = f"{100 * versus['difference']:+.1f} ± {100 * (interval[1] - versus['difference']):.1f}"
-        rest = [score_text(row["val"], metric), gap, p_text(row), seconds_text(row)]
-        table.append([escaped(row["model"]), *scores, *map(escaped, rest)])
-    return table
-
-
-def seconds_text(row: Row) -> str:
-    seconds = row["seconds"]
-    return "" if seconds is None else f"{seconds:.{2 if seconds < 10 else 0}f}"

@@ -1,0 +1,139 @@
+"""A backtest's results as a table and as one HTML page that loads nothing and runs nothing."""
+
+import datetime
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fakehin.config import Config
+from fakehin.errors import counted
+from fakehin.metric_names import name_of
+from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
+from fakehin.reports.rendering import environment
+from fakehin.reports.typesetting import Table
+
+Scores = dict[str, Any]
+RIVALS = {"best_constant": "constant", "speaker_record": "record"}
+"""What stands beside the model, with the prefix of its columns."""
+_MOST_TICKS = 6
+
+
+class About(NamedTuple):
+    """`speaker` is the node type whose record stands beside the model, if there is one."""
+
+    config: Config
+    data: str
+    every: str
+    speaker: str | None
+
+    @property
+    def title(self) -> str:
+        model = "An ensemble" if self.config.ensemble.members else self.config.model.name
+        return f"{model} on {self.data}, {self.every} by {self.every}"
+
+
+def flat(periods: list[Scores], overall: Scores) -> pl.DataFrame:
+    """A row for each period, and a last one for all of them."""
+    rows = []
+    for scores in (*periods, {"name": "overall"} | overall):
+        row = {key: value for key, value in scores.items() if key not in (*RIVALS, "versus_record")}
+        for rival, prefix in RIVALS.items():
+            row |= {f"{prefix}_{key}": value for key, value in (scores[rival] or {}).items() if key != "n"}
+        rows.append(row)
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def table(about: About, periods: list[Scores], overall: Scores) -> Table:
+    """The chief figures, for a terminal."""
+    columns = {
+        "fake_share": "fakes",
+        "mean_p_fake": "p_fake",
+        "roc_auc": "AUC",
+        "record_roc_auc": "record",
+    }
+    columns |= {
+        "accuracy": "accuracy",
+        "record_accuracy": "record",
+        "constant_accuracy": "const.",
+        "f1": "F1",
+    }
+    figures = flat(periods, overall)
+    columns = {key: name for key, name in columns.items() if key in figures and figures[key].count()}
+    rows = [
+        [name, f"{n:,}", *("" if value is None else f"{value:.3f}" for value in values)]
+        for name, n, *values in figures.select("name", "n", *columns).iter_rows()
+    ]
+    legend = ["fakes, p_fake: the actual share of fakes, and the model's mean probability."] * (
+        "fake_share" in columns
+    )
+    legend += [f"record: the score to its left, from the {about.speaker}'s earlier verdicts alone."] * bool(
+        about.speaker
+    )
+    legend += ["const.: the accuracy of the best single answer for those rows."]
+    title = f"{about.title} ({about.config.task})"
+    return Table(
+        title, [about.every, "rows", *columns.values()], rows, legend, [*findings(about, periods, overall)]
+    )
+
+
+def findings(about: About, periods: list[Scores], overall: Scores) -> Iterator[str]:
+    """What the figures come to, in words."""
+    metric = "accuracy" if overall["roc_auc"] is None else "roc_auc"
+    if record := overall["speaker_record"]:
+        lead = overall["versus_record"][metric]
+        low, high = lead["interval"]
+        verdict = "beats" if low > 0 else "is worse than" if high < 0 else "is not clearly different from"
+        judged = [one for one in periods if one[metric] is not None]
+        won = sum(one[metric] > one["speaker_record"][metric] for one in judged)
+        yield (
+            f"In {name_of(metric)} the model {verdict} the {about.speaker}'s record alone: "
+            f"{overall[metric]:.3f} against {record[metric]:.3f}, a difference of {lead['difference']:+.3f} "
+            f"(95% interval {low:+.3f} to {high:+.3f}). "
+            f"It is ahead in {won} of {counted(len(judged), about.every)}."
+        )
+    won = sum(one["accuracy"] > one["best_constant"]["accuracy"] for one in periods)
+    yield (
+        f"Its accuracy is {overall['accuracy']:.3f}, against {overall['best_constant']['accuracy']:.3f} "
+        f"for the best constant answer. It is ahead in {won} of {counted(len(periods), about.every)}."
+    )
+    if overall["mean_gap"] is not None:
+        yield (
+            f"It expected {overall['mean_p_fake']:.1%} of the claims to be fake, "
+            f"and {overall['fake_share']:.1%} were. "
+            f"In one {about.every} it is off by {100 * overall['mean_gap']:.1f} points on average."
+        )
+    if thin := sum(one["n"] < FEW_ARTICLES for one in periods):
+        yield (
+            f"With under {FEW_ARTICLES} rows, the scores of {counted(thin, about.every)} are mostly chance. "
+            "Read the overall ones."
+        )
+
+
+def page(about: About, periods: list[Scores], overall: Scores) -> str:
+    days = [datetime.date.fromisoformat(one["start"]).toordinal() for one in periods]
+    span = days[-1] - days[0]
+    places = [(day - days[0]) / span if span else 0.5 for day in days]
+    ticks: list[tuple[float, str]] = []
+    for place, one in zip(places, periods, strict=True):
+        if not ticks or place - ticks[-1][0] > 1 / _MOST_TICKS:
+            ticks.append((place, one["name"]))
+    pages = environment()
+    pages.filters["scale"] = _scale
+    return pages.get_template("backtest.html").render(
+        about=about,
+        periods=periods,
+        overall=overall,
+        findings=list(findings(about, periods, overall)),
+        no_verdict=NO_VERDICT,
+        places=places,
+        ticks=ticks,
+    )
+
+
+def _scale(values: list[float]) -> list[float]:
+    """Round marks, at least two, that hold all the values."""
+    step = 0.05 if max(values) - min(values) < 0.25 else 0.1 if max(values) - min(values) < 0.6 else 0.25
+    low = min(math.floor(min(values) / step), round(1 / step) - 1)
+    return [step * mark for mark in range(low, max(math.ceil(max(values) / step), low + 1) + 1)]
