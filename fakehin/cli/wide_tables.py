@@ -23,7 +23,7 @@ def print_wide(tables: Iterable[Table]) -> None:
             for place in block:
                 left = table.words or not place
                 grid.add_column(
-                    cell(table.header[place]), justify="left" if left else "right", overflow="fold"
+                    cell(_stacked(table.header[place])), justify="left" if left else "right", overflow="fold"
                 )
             for row in table.rows:
                 grid.add_row(*(_tight(row[place]) for place in block))
@@ -35,8 +35,8 @@ def print_wide(tables: Iterable[Table]) -> None:
 
 def _blocks(table: Table) -> Iterator[list[int]]:
     """The places of the columns in each block, which begins with the names."""
-    columns = zip(table.header, *table.rows, strict=True)
-    names, *widths = (max(_tight(text).cell_len for text in column) for column in columns)
+    columns = zip(map(_stacked, table.header), *table.rows, strict=True)
+    names, *widths = (max(line.cell_len for text in column for line in _tight(text).split()) for column in columns)
     block, room = [0], stdout.width - min(names, _WIDEST_NAME)
     for place, width in enumerate(widths, start=1):
         if block[1:] and width + _GAP + sum(widths[other - 1] + _GAP for other in block[1:]) > room:
@@ -44,6 +44,10 @@ def _blocks(table: Table) -> Iterator[list[int]]:
             block = [0]
         block.append(place)
     yield block
+
+
+def _stacked(header: str) -> str:
+    return header.replace(" (", "\n(")
 
 
 def _tight(text: str) -> Text:

@@ -172,7 +172,7 @@ def _against(row: Row) -> dict[str, Any]:
 
 
 def _score(scores: dict[str, Any], metric: str, spread: bool = True) -> str:
-    figures = scores[metric], scores["std"][metric] if spread else None
+    figures = scores[metric], (spread and scores["std"][metric]) or None  # none, where all runs agree
     return " ± ".join(f"{100 * figure:.1f}" for figure in figures if figure is not None)
 
 
