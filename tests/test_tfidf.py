@@ -67,6 +67,15 @@ def test_one_short_text_is_treated_as_it_is_among_others(options, text):
     np.testing.assert_allclose(featurizer.transform([text]).toarray(), together[1:2])
 
 
+@pytest.mark.parametrize("options", [{"ngrams": (1, 3), "max_terms": 30}, {"unit": "char", "ngrams": (2, 4)}])
+def test_the_counts_left_from_fitting_are_those_of_a_fresh_count(options):
+    texts = random_texts(0, 40)
+    featurizer = fitted(texts, **options)
+    first, again = featurizer.transform(texts).toarray(), featurizer.transform(texts).toarray()
+    np.testing.assert_allclose(first, again, rtol=1e-6)
+    np.testing.assert_array_equal(fitted(texts, **options).transform(texts[::-1]).toarray(), again[::-1])
+
+
 def test_keeps_the_commonest_terms_whatever_the_row_order():
     texts = ["bb bb aa", "cc dd", "ee bb dd"]
     for ordered in (texts, texts[::-1]):

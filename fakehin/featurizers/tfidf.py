@@ -16,6 +16,8 @@ class Tfidf(Featurizer):
     """TF-IDF of words or character n-grams, weighted as by scikit-learn's vectorizer."""
 
     kind = "sparse"
+    _just_counted: tuple[list[str], scipy.sparse.csr_array] | None = None
+    """The texts of `fit` and their counts, if they are few, since `transform` usually gets them next."""
 
     class Options(base.Options):
         max_terms: int | None = pydantic.Field(3000, ge=1)
@@ -42,12 +44,19 @@ class Tfidf(Featurizer):
             uses = counts.sum(axis=0, dtype=np.int64)
             in_texts = np.bincount(counts.indices, minlength=counts.shape[1])
             tallies.append(pl.DataFrame({"term": found.terms, "uses": uses, "texts": in_texts}))
-        total = pl.concat(tallies).group_by("term").sum().filter(pl.col("texts") >= self.options.min_texts)
+        total = pl.concat(tallies).group_by("term").sum() if tallies[1:] else tallies[0]
+        total = total.with_row_index("column").filter(pl.col("texts") >= self.options.min_texts)
         kept = total.sort("uses", "term", descending=[True, False])[: self.options.max_terms].sort("term")
         idf = np.log((1 + len(texts)) / (1 + kept["texts"].to_numpy())) + 1
         self.load_state({"terms": kept["term"].to_list(), "idf": idf.astype(np.float32)})
+        if len(tallies) == 1:
+            self._just_counted = list(texts), counts[:, kept["column"].to_numpy()].sorted_indices()
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
+        if counted := self._just_counted:
+            self._just_counted = None
+            if counted[0] == list(texts):
+                return self._weigh(counted[1])
         chunks = terms.chunks(texts, self.tokenizer)
         parts = [self._weigh(self._count(chunk, self.vocabulary)[0]) for chunk in chunks]
         return parts[0] if len(parts) == 1 else scipy.sparse.vstack(parts, format="csr")
@@ -56,6 +65,7 @@ class Tfidf(Featurizer):
         return {"terms": self.vocabulary.terms.to_list(), "idf": self.idf}
 
     def load_state(self, state: base.State) -> None:
+        self._just_counted = None
         self.vocabulary = Vocabulary(state["terms"])
         self.idf = state["idf"]
         self.dim = len(self.idf)
