@@ -36,7 +36,9 @@ def print_wide(tables: Iterable[Table]) -> None:
 def _blocks(table: Table) -> Iterator[list[int]]:
     """The places of the columns in each block, which begins with the names."""
     columns = zip(map(_stacked, table.header), *table.rows, strict=True)
-    names, *widths = (max(line.cell_len for text in column for line in _tight(text).split()) for column in columns)
+    names, *widths = (
+        max(line.cell_len for text in column for line in _tight(text).split()) for column in columns
+    )
     block, room = [0], stdout.width - min(names, _WIDEST_NAME)
     for place, width in enumerate(widths, start=1):
         if block[1:] and width + _GAP + sum(widths[other - 1] + _GAP for other in block[1:]) > room:
