@@ -171,6 +171,7 @@ def test_thin_empty_and_one_sided_periods_and_rows_with_gaps(cli, tmp_path):
     page = (tmp_path / "out" / "backtest.html").read_text("utf-8")
     assert "&lt;b&gt;&amp;[red].csv" in page
     assert "mostly chance" in page
+    assert "not clearly better than chance" in page
     assert not re.search(r"<script|https?:|\bnan\b|None", page)
 
 

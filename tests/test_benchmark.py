@@ -452,6 +452,11 @@ def test_someone_elses_results_are_never_replaced(tmp_path):
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 
+def test_the_social_config_is_valid():
+    social = BenchmarkConfig.layered(read_yaml(Path(__file__).parents[1] / "configs" / "social.yaml"), {})
+    assert len([registry.create("dataset", choice) for choice in social.data]) == 9
+
+
 def test_the_papers_configs_are_valid():
     paths = sorted((Path(__file__).parents[1] / "configs").glob("hgat-[tf]*.yaml"))
     suites = [BenchmarkConfig.layered(read_yaml(path), {}) for path in paths]

@@ -15,13 +15,14 @@ from fakehin.benchmarking.session import JSON, PREDICTIONS, TABLE, carried_out
 from fakehin.benchmarking.store import Answers
 from fakehin.data.labels import Task
 from fakehin.errors import RunError, counted
-from fakehin.evaluation import metrics, significance
+from fakehin.evaluation import baselines, metrics, significance
 from fakehin.evaluation.track_record import speaker_type, track_record
 from fakehin.files import write_text
 from fakehin.inference.cases import kept_columns, unused_name
 from fakehin.reports import over_time
 from fakehin.reports.predictions import write_predictions
 from fakehin.training.experiment import Experiment
+from fakehin.training.reading import remarks
 
 PAGE = "backtest.html"
 Scores = dict[str, Any]
@@ -46,6 +47,8 @@ def run_backtest(
 ) -> Backtested:
     plan, experiment, periods = plan_backtest(backtest)
     task, records = experiment.task, experiment.data.records
+    for remark in remarks(experiment.config, records):
+        console.note(remark)
     if not (speaker := speaker_type(records)):
         console.note("There is no speaker's record to compare with. For one, add --node creator=COLUMN.")
     with carried_out(plan, out, reuse, [PAGE], [backtest, config_files]) as session:
@@ -98,17 +101,23 @@ def _scores(task: Task, model: Answers, record: Answers | None) -> Scores:
 
 
 def _over_all(task: Task, periods: list[Scores], model: Answers, record: Answers | None) -> Scores:
-    """How far `p_fake` is from the share of fakes in a period, and the model's lead over the record."""
+    """How far `p_fake` is from the share of fakes in a period, and whether the model's leads are real."""
     gaps = [abs(one["mean_p_fake"] - one["fake_share"]) for one in periods if task.fake_classes]
-    leads = {}
-    for metric in ("accuracy", "f1", "roc_auc")[: 3 if np.ptp(model.targets) else 2] if record else ():
-        pair = (
-            significance.Jackknife.of(task, metric, model.targets, [answers.judged_by(metric)])
-            for answers in (model, record)
-            if answers
-        )
-        leads[metric] = significance.on_one_split(*pair).figures()
-    return {"mean_gap": np.mean(gaps) if gaps else None, "versus_record": leads or None}
+    area, leads = metrics.roc_auc(task, model.targets, model.probabilities), {}
+    if record:
+        for metric in ["accuracy", "f1", *["roc_auc"] * (area is not None)]:
+            ours, theirs = (
+                significance.Jackknife.of(task, metric, model.targets, [answers.judged_by(metric)])
+                for answers in (model, record)
+            )
+            leads[metric] = significance.on_one_split(ours, theirs).figures()
+    confusion = metrics.confusion_matrix(task, model.targets, model.predicted)
+    return {
+        "mean_gap": np.mean(gaps) if gaps else None,
+        "beats_constant": baselines.beats_constant(confusion),
+        "beats_chance": baselines.beats_chance(area, confusion.sum(axis=1)),
+        "versus_record": leads or None,
+    }
 
 
 def _p_fake(task: Task, answers: Answers) -> np.ndarray:

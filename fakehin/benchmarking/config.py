@@ -31,6 +31,8 @@ class RunsConfig(Options):
     @classmethod
     def separate(cls, settings: Settings) -> tuple[Settings, Settings]:
         """The command's own settings, and those of `fit`."""
+        if "path" in settings:
+            Config.layered(settings)  # which says that they describe a table
         own_keys = [key for key in cls.model_fields if key != "shared"]
         if strangers := [key for key in settings if key not in (*own_keys, *Config.model_fields)]:
             raise unknown("config option", strangers[0], dict.fromkeys([*own_keys, *Config.model_fields]))
@@ -39,7 +41,7 @@ class RunsConfig(Options):
 
     def settings(self) -> Settings:
         """A config that asks for the same again."""
-        left_out = {"shared": True, "workers": True, "data": {"frame": True, "__all__": {"frame"}}}
+        left_out: Any = {"shared": True, "workers": True, "data": {"frame": True, "__all__": {"frame"}}}
         own = self.model_dump(mode="json", exclude=left_out)
         return {key: value for key, value in own.items() if value is not None} | self.shared
 

@@ -21,7 +21,7 @@ def backtest(
     ] = None,
     since: Annotated[
         str | None,
-        Option(metavar="DATE", help="In the first period to score, as 2024-03. By default, the last 24."),
+        Option(metavar="DATE", help="Begin here, such as 2024-03. By default, 24 periods back."),
     ] = None,
     model: Annotated[
         str | None, Option(metavar="M", help="See `plugins list`.", show_default="hgat-plus")
@@ -34,7 +34,9 @@ def backtest(
     text_column: flags.TextColumn = None,
     label_column: flags.LabelColumn = None,
     id_column: flags.IdColumn = None,
-    date_column: flags.DateColumn = None,
+    date_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="When each verdict was given.", rich_help_panel=flags.TABLE)
+    ] = None,
     node: flags.Node = None,
     keep_column: flags.KeepColumn = None,
     encoding: flags.Encoding = None,

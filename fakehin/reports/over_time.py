@@ -31,7 +31,8 @@ class About(NamedTuple):
     @property
     def title(self) -> str:
         model = "An ensemble" if self.config.ensemble.members else self.config.model.name
-        return f"{model} on {self.data}, {self.every} by {self.every}"
+        data = self.data + " (synthetic)" * (self.config.data.name == "demo")
+        return f"{model} on {data}, {self.every} by {self.every}"
 
 
 def flat(periods: list[Scores], overall: Scores) -> pl.DataFrame:
@@ -80,6 +81,8 @@ def table(about: About, periods: list[Scores], overall: Scores) -> Table:
 
 def findings(about: About, periods: list[Scores], overall: Scores) -> Iterator[str]:
     """What the figures come to, in words."""
+    if overall["beats_chance"] is False:
+        yield f"The model's ranking is not clearly better than chance (ROC AUC {overall['roc_auc']:.3f})."
     metric = "accuracy" if overall["roc_auc"] is None else "roc_auc"
     if record := overall["speaker_record"]:
         lead = overall["versus_record"][metric]
@@ -94,9 +97,11 @@ def findings(about: About, periods: list[Scores], overall: Scores) -> Iterator[s
             f"It is ahead in {won} of {counted(len(judged), about.every)}."
         )
     won = sum(one["accuracy"] > one["best_constant"]["accuracy"] for one in periods)
+    hedge = "" if overall["beats_constant"] else ", which it does not clearly beat"
     yield (
-        f"Its accuracy is {overall['accuracy']:.3f}, against {overall['best_constant']['accuracy']:.3f} "
-        f"for the best constant answer. It is ahead in {won} of {counted(len(periods), about.every)}."
+        f"The model's accuracy is {overall['accuracy']:.3f}, "
+        f"against {overall['best_constant']['accuracy']:.3f} for the best constant answer{hedge}. "
+        f"In {won} of {counted(len(periods), about.every)} it beats that {about.every}'s own best constant."
     )
     if overall["mean_gap"] is not None:
         yield (
