@@ -270,3 +270,14 @@ def test_a_node_type_called_label_never_reads_the_verdicts(write):
         write("text,label,Imprint\na,fake,x\nb,real,y\n", "train.csv"), nodes={"label": "Imprint"}
     )
     assert names(rows(dataset, write("text,label\nc,fake\n"), labelled=True), "label") == [[]]
+
+
+def test_rulings_on_a_change_of_position_are_left_out_unless_asked_for(write, capsys):
+    path = write("text,label\na,true\nb,Full Flop\nc,false\nd,half-flip\n")
+    dataset = table(path)
+    assert dataset.records().articles["label"].to_list() == ["true", None, "false", None]
+    assert "2 rows with a ruling on a change of position" in capsys.readouterr().err
+    assert rows(dataset, write("text,label\ne,no-flip\n", "more.csv"), labelled=True)[0].label is None
+    assert table(path, fake_labels=["false", "full-flop"]).records().articles["label"].count() == 3
+    assert table(path, text_version=1).records().articles["label"].count() == 4
+    assert table(write("text,label\na,no-flip\nb,full-flop\n")).records().articles["label"].count() == 2

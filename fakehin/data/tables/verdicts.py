@@ -23,6 +23,8 @@ _SPELLINGS = {name.replace("-", ""): name for name in _SIDES} | {
     "pantsonfire": "pants-fire",
     "barelytrue": "mostly-false",
 }
+_FLIPS = {"full flop", "half flip", "no flip"}
+"""PolitiFact's rulings on whether someone changed their position. They say nothing about truth."""
 _DASHES = ("-", "--", "---")
 _PLACEHOLDERS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "_", ".", "...", *_DASHES)
 
@@ -101,6 +103,8 @@ class Verdicts:
             _check_present(flag, dict(zip(resolve(given), given, strict=True)), present, shown, cells.name)
 
         ignored = set(resolve(ignore))
+        if present & set(_SIDES) and text_version > 1:
+            ignored |= (present & _FLIPS) - declared
         chosen = _given_sides(present, set(resolve(fake)), set(resolve(real)), ignored)
         named_by_user = "false" in (*targets.values(), *resolve(scale[:1]))
         sides = _sides(present, chosen, named_by_user or _of_verdicts(cells.name))
@@ -130,7 +134,7 @@ class Verdicts:
                 f"{sheet.source}: in a column called {cells.name!r}, 'true' could mean fake. "
                 f"Write {listing(self.labels.names)} there or, if it means real, call the column 'verdict'."
             )
-        meanings = {**self._understood(), **self.meanings}
+        meanings = {**dict.fromkeys(_FLIPS), **self._understood(), **self.meanings}
         if strangers := [spelling for spelling, key in found.items() if key not in meanings]:
             raise UserError(
                 f"{sheet.place(cells.is_in(strangers))}: unknown labels in {cells.name!r}: "
@@ -154,9 +158,9 @@ class Verdicts:
                 f"  {label} -> {sides.get(label, 'neither side')} ({counted(count, 'row')}{written})"
             )
         if ignored := labels.null_count() - cells.null_count():
-            lines.append(
-                f"  Left out: {counted(ignored, 'row')} with an ignored label ({listing(found[None][1])})."
-            )
+            flips = set(label_keys(found[None][1])) <= _FLIPS
+            why = "a ruling on a change of position, not on truth" if flips else "an ignored label"
+            lines.append(f"  Left out: {counted(ignored, 'row')} with {why} ({listing(found[None][1])}).")
         if cells.null_count():
             lines.append(f"  Left out: {counted(cells.null_count(), 'row')} with no label.")
         console.note("\n".join(lines))
