@@ -55,9 +55,7 @@ def _rows(benchmark: BenchmarkConfig, name: str, data: Data) -> Iterator[ResultR
 
     donor = plan(benchmark.config(benchmark.features_of)).config if benchmark.features_of else None
     if donor and not donor.featurizer:
-        raise UserError(
-            f"{benchmark.features_of} reads no text, so it has no features to give. Name another."
-        )
+        raise UserError(f"--features-of: {benchmark.features_of} reads no text. Name another model.")
     for model in benchmark.models:
         rows = {where.train_ratio: ResultRow(name, task, where, model) for where in wheres}
         try:
@@ -76,15 +74,11 @@ def _rows(benchmark: BenchmarkConfig, name: str, data: Data) -> Iterator[ResultR
         for config in (_reseeded(experiment.config, by) for by in range(repeats)):
             same = identity.digest(inputs, config.seed, repr(search), benchmark.threads)
             for where, split in zip(wheres, splits, strict=True):
-                fold = name + (
-                    f", ratio {where.train_ratio:g}, fold {where.fold}" if where.train_ratio else ""
-                )
+                at = f", ratio {where.train_ratio:g}, fold {where.fold}" if where.train_ratio else ""
+                title = f"{model} on {name}{at}" + f", seed {config.seed}" * (repeats > 1)
                 key = identity.digest(same, where.model_dump(), identity.of_split(split))
-                title = f"{model} on {fold}" + f", seed {config.seed}" * (repeats > 1)
-                spec = RunSpec(
-                    key, title, name, fold, config.model_copy(update={"split": where}), split, search
-                )
-                rows[where.train_ratio].specs.append(spec)
+                own = config.model_copy(update={"split": where})
+                rows[where.train_ratio].specs.append(RunSpec(key, title, name, name + at, own, split, search))
         read = features.read_by(experiment)
         yield from (replace(row, features=read) for row in rows.values())
 

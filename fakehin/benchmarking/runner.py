@@ -122,9 +122,8 @@ class Runner:
             merit = (0.0, 0.0)
             if search.ranges and outcome.val is not None:
                 targets = experiment.targets(spec.split.val)
-                scores = metrics.compared_scores(
-                    experiment.task, targets, outcome.task.decide(outcome.val), outcome.val
-                )
+                task = outcome.task
+                scores = metrics.compared_scores(task, targets, task.decide(outcome.val), outcome.val)
                 of_truth = outcome.val[np.arange(len(targets)), targets]
                 merit = scores[search.metric] or 0.0, np.log(of_truth.clip(1e-12)).mean()
                 trials.append(search.chosen(config) | {f"val_{search.metric}": merit[0]})

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,8 @@ class Tally:
             if (facts := store.facts(spec.key))
         ]
         failed = [errors[spec.key] for spec in planned.specs if spec.key in errors]
-        self.error = (
-            f"{len(failed)} of {len(planned.specs)} runs failed: {failed[0]}" if failed else planned.error
-        )
+        count = f"{len(failed)} of {len(planned.specs)}"
+        self.error = f"{count} runs failed: {failed[0]}" if failed else planned.error
         # A model that missed a run has no means, which would not be of the same folds as the others'.
         self.whole = [] if self.error else self.runs
         self.answers = [store.answers(run["key"]) for run in self.whole]
@@ -72,10 +72,9 @@ class Tally:
         task, seeds = self.planned.task, {run["seed"] for run in self.whole}
         confusions = [metrics.confusion_matrix(task, run.targets, run.predicted) for run in self.answers]
         confusion = (np.sum(confusions, axis=0) / len(seeds)).round().astype(int)  # seeds add no articles
+        constants = [metrics.constant_scores(task, run.targets) for run in self.answers]
         return {
-            "best_constant": self._means(
-                [metrics.constant_scores(task, run.targets) for run in self.answers]
-            ),
+            "best_constant": self._means(constants),
             "beats_constant": baselines.beats_constant(confusion),
             "beats_chance": baselines.beats_chance(roc_auc, confusion.sum(axis=1)),
         }
@@ -89,11 +88,9 @@ class Tally:
         return np.array([np.mean(scores[fold]) for fold in sorted(scores)])
 
     def jackknife(self, metric: str) -> significance.Jackknife:
-        runs = [
-            run
-            for run, facts in zip(self.answers, self.runs, strict=True)
-            if facts["test"][metric] is not None
-        ]
+        """For runs of which only those of one fold have the score."""
+        has_it = (run["test"][metric] is not None for run in self.runs)
+        runs = list(compress(self.answers, has_it))
         seeds = [run.judged_by(metric) for run in runs]
         return significance.Jackknife.of(self.planned.task, metric, runs[0].targets, seeds)
 
@@ -111,14 +108,13 @@ def summarize(
             for tally, found in _compare(scored, best, benchmark.metric, is_best=True).items():
                 tally.row["versus_best"] = {"best": best.planned.model, "metric": benchmark.metric} | found
         for rival in (tally for tally in scored if tally.planned.model == benchmark.versus):
+            for tally in scored:
+                tally.row["versus"] = {"model": benchmark.versus}
             for metric in (name for name in rival.metrics if rival.row[name] is not None):
                 for tally, found in _compare(scored, rival, metric, is_best=False).items():
-                    tally.row["versus"] = (tally.row["versus"] or {"model": benchmark.versus}) | {
-                        metric: found
-                    }
-        rows += [
-            metrics.rounded(tally.row) | {"runs": tally.runs} for tally in tallies
-        ]  # a run's settings may be tiny
+                    tally.row["versus"][metric] = found
+        # The runs are not rounded, since their settings may be tiny.
+        rows += [metrics.rounded(tally.row) | {"runs": tally.runs} for tally in tallies]
     return rows
 
 
@@ -126,13 +122,12 @@ def _compare(tallies: list[Tally], rival: Tally, metric: str, is_best: bool) -> 
     place = tallies.index(rival)
     if len(rival.by_fold(metric)) > 1:
         test = "corrected t-test over folds"
-        sizes = np.sum(
-            [(len(spec.split.test), len(spec.split.train)) for spec in rival.planned.specs], axis=0
-        )
+        splits = [spec.split for spec in rival.planned.specs]
+        ratio = sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
         found = significance.versus(
             [tally.by_fold(metric) for tally in tallies],
             place,
-            lambda first, second: significance.across_folds(first - second, sizes[0] / sizes[1]),
+            lambda first, second: significance.across_folds(first - second, ratio),
             is_best,
         )
     else:

@@ -17,6 +17,10 @@ CONSTANT = "best constant"
 SIDE_BY_SIDE = ("accuracy", "macro_f1", "roc_auc")
 _LEVELS = (0.05, 0.01, 0.001)
 _MEANS = "Test means ± standard deviations, in %."
+_AVERAGED = {
+    "binary": "Fake is the positive class.",
+    "multiclass": "Precision, recall and F1 are macro averages.",
+}
 _FAILINGS = {
     (False, False): "Not clearly better than a constant answer in accuracy, or than chance in ranking",
     (False, True): "Better than chance in ranking, but not clearly more accurate than a constant answer",
@@ -78,12 +82,7 @@ class Board(NamedTuple):
             model: _p(found["p_holm"], "" if leader["versus"] else "best") for model, found in against.items()
         }
         columns[seconds] = {row["model"]: _seconds(row["seconds"]) for row in self.models}
-        averaged = (
-            "Fake is the positive class"
-            if leader["task"] == "binary"
-            else "Precision, recall and F1 are macro averages"
-        )
-        legend = [_MEANS, f"{averaged}.", *self.marks(metric)]
+        legend = [_MEANS, _AVERAGED[leader["task"]], *self.marks(metric)]
         if len(against) > 1:
             rival, test = (leader["versus"] or {}).get("model"), _against(leader)["test"]
             best = f"the best model's ({test}, Holm-adjusted over all pairs)"
@@ -134,13 +133,10 @@ def tables(rows: list[Row], brief: bool = False) -> list[Table]:
 
 
 def _side_by_side(boards: list[Board], metric: str, models: Iterable[str]) -> Table:
-    firsts = [board.models[0] for board in boards]
-    several = len({row["train_ratio"] for row in firsts} - {None}) > 1
-    columns = {
-        row["data"]
-        + (f", {row['train_ratio'] * 100:g}%" if several and row["train_ratio"] else ""): board.column(metric)
-        for row, board in zip(firsts, boards, strict=True)
-    }
+    ratios, columns = {board.models[0]["train_ratio"] for board in boards} - {None}, {}
+    for board in boards:
+        name, ratio = board.models[0]["data"], board.models[0]["train_ratio"]
+        columns[f"{name}, {ratio * 100:g}%" if ratio and len(ratios) > 1 else name] = board.column(metric)
     legend = [_MEANS, *dict.fromkeys(note for board in boards for note in board.marks(metric))]
     return _table(f"Side by side: {name_of(metric)}", columns, legend, [*models, CONSTANT])
 
