@@ -58,7 +58,7 @@ def test_a_text_has_the_same_features_alone_as_among_many(options):
 @pytest.mark.parametrize("profiles", [[""], ["", "red", "blue"]])
 def test_links_reach_the_nodes_that_they_name(articles, profiles):
     rng, known = random.Random(articles), {"ann": "stored", "bo": ""}
-    index = NodeIndex.fit(link_table([[(name, profile)] for name, profile in known.items()]))
+    index, _ = NodeIndex.fit(link_table([[(name, profile)] for name, profile in known.items()]))
     names = ["Ann", "ann", "Bo", "cy", "CY", "di", " "]
     rows = [
         [(rng.choice(names), rng.choice(profiles)) for _ in range(rng.randrange(4))] for _ in range(articles)

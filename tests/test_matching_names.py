@@ -41,13 +41,13 @@ LABELS = [
 
 def test_names_are_one_node_only_if_they_are_spellings_of_one():
     links = link_table([name] for names in NAMES for name in names)
-    nodes = iter(NodeIndex.fit(links).place(links)[1])
+    nodes = iter(NodeIndex.fit(links)[1])
     found = [{next(nodes) for _ in names} for names in NAMES]
     assert sum(map(len, found)) == len(set.union(*found)) == len(NAMES)
 
 
 def test_a_dash_for_an_empty_cell_is_no_node_and_no_label():
-    assert len(NodeIndex.fit(link_table([["-"], ["--"], [" _ "]]))) == 0
+    assert len(NodeIndex.fit(link_table([["-"], ["--"], [" _ "]]))[0]) == 0
     assert infer("label", "fake", "real", "-", "\u2014", ".").names == ("fake", "real")
     assert set(infer("label", "+", "-", "--").names) == {"+", "-", "--"}
 

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from fakehin.featurizers.base import Featurizer
+from fakehin.graph.index import positions
 from fakehin.plugins.base import State
 
 
@@ -17,7 +18,7 @@ class Identity(Featurizer):
         self.load_state({"keys": sorted(set(texts))})
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        columns = np.array([self._column.get(key, -1) for key in texts], dtype=np.int32)
+        columns = positions(self._column, texts).astype(np.int32)
         seen = columns >= 0
         offsets = np.concatenate([[0], seen.cumsum()], dtype=np.int32)
         entries = (np.ones(offsets[-1], np.float32), columns[seen], offsets)

@@ -39,6 +39,7 @@ class Pipeline:
                 self.node_types[name] = registry.create("node_type", choice, name)
                 self.featurizers[name] = _create_featurizers(choice.featurizer, config.text_version)
         self.builder = GraphBuilder(self.name_key)
+        self._stored_tables: dict[Any, pl.DataFrame] = {}
         self.training_articles = 0
         self.columns: list[str] | None = None  # a checkpoint of format 1 does not say
         if states:
@@ -65,6 +66,7 @@ class Pipeline:
             if "node_links" in node_type.gives:
                 records = records.with_nodes(links=node_type.node_links(blind))
         self.training_articles = len(records)
+        self._stored_tables = {**records.node_attributes, **records.node_links}
         attributed = [name for name, of in self.featurizers.items() if any(map(_reads_attributes, of))]
         return self._featurize(self.builder.fit(self._readable(records, links), attributed), fit=True)
 
@@ -72,7 +74,10 @@ class Pipeline:
         """The graph of articles that are not in the training graph."""
         blind = blinded(records, self.config.data, self.columns).without("label")
         links = {name: node_type.links(blind) for name, node_type in self.node_types.items()}
-        return self._featurize(self.builder.build(replace(records, links=links)))
+        attributes, between = self._new(records.node_attributes), self._new(records.node_links)
+        return self._featurize(
+            self.builder.build(replace(records, links=links, node_attributes=attributes, node_links=between))
+        )
 
     @property
     def indexes(self) -> dict[str, NodeIndex]:
@@ -111,6 +116,10 @@ class Pipeline:
         for name, featurizers in self.featurizers.items():
             for position, featurizer in enumerate(featurizers):
                 yield f"featurizer/{position}/{name}", featurizer
+
+    def _new(self, tables: Mapping[Any, pl.DataFrame]) -> dict[Any, pl.DataFrame]:
+        """Held-out rows come with the very tables that training stored, which need no second reading."""
+        return {key: table for key, table in tables.items() if self._stored_tables.get(key) is not table}
 
     def _readable(self, records: Records, links: Mapping[str, pl.DataFrame]) -> Records:
         """The records with the node types' links, less whatever the config does not read."""

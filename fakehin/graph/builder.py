@@ -37,13 +37,14 @@ class GraphBuilder:
             self.attributes[ARTICLE] = NodeAttributes.of_articles(records.attributes)
         graph = self._articles(records, np.arange(len(records)))
         for name, links in records.links.items():
-            index = self.indexes[name] = NodeIndex.fit(links, self.name_key, list(_named(records, name)))
+            index, numbers = NodeIndex.fit(links, self.name_key, list(_named(records, name)))
+            self.indexes[name] = index
             if (space := LinkSpace.fit(links)).dim:
                 self.spaces[name] = space
             if name in attributed:
                 self.attributes[name] = NodeAttributes.fit(index, links, records.node_attributes.get(name))
             nodes = self._described(name, index.nodes(np.arange(len(index))))
-            graph = self._linked(graph, name, nodes, links, index.numbers(links["name"]))
+            graph = self._linked(graph, name, nodes, links, numbers)
         self.node_links = [NodeLinks.fit(*each, self.indexes) for each in records.node_links.items()]
         for stored in self.relations().values():
             graph = graph.with_relation(stored.relation, *stored.whole())

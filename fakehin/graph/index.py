@@ -1,8 +1,10 @@
 """Numbering nodes: those of the training articles once, and other articles' nodes against them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,12 +32,14 @@ class NodeIndex:
     @classmethod
     def fit(
         cls, links: pl.DataFrame, name_key: NameKey = name_key, others: Sequence[pl.Series] = ()
-    ) -> "NodeIndex":
-        """A node that rows describe in several ways takes the commonest description.
+    ) -> tuple["NodeIndex", np.ndarray]:
+        """The index, and the number of each link's node. `others` are further names, which no link need have.
 
-        `others` are further names of nodes, which no article need link to.
+        A node that rows describe in several ways takes the commonest description.
         """
-        spellings = links.group_by("name", "profile").len().cast({"len": pl.Int64})
+        distinct, places = _distinct(links.select("name", "profile"))
+        counted = distinct.with_columns(len=np.bincount(places, minlength=len(distinct)))
+        spellings = counted.group_by("name", "profile").sum()
         for names in others:
             unlinked = (
                 names.unique().to_frame("name").with_columns(profile=pl.lit(""), len=pl.lit(0, pl.Int64))
@@ -48,7 +52,8 @@ class NodeIndex:
             .unique("key", keep="first", maintain_order=True)
         )
         described = (nodes[column].to_list() for column in ("key", "name", "profile"))
-        return cls(*described, name_key, (nodes["len"] > 0).to_numpy() if others else None)
+        index = cls(*described, name_key, (nodes["len"] > 0).to_numpy() if others else None)
+        return index, index._numbers(distinct)[places]
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -75,12 +80,17 @@ class NodeIndex:
     def numbers(self, names: pl.Series) -> np.ndarray:
         """The number of each name's node, or -1."""
         distinct, places = _distinct(names.fill_null("").to_frame("name"))
-        keys = distinct.select(self._key).to_series().to_list()
-        return np.array([self.number.get(key, -1) for key in keys], np.int64)[places]
+        return self._numbers(distinct)[places]
 
-    def nodes(self, numbers: np.ndarray) -> Nodes:
-        """Known nodes, as training described them."""
-        return _nodes([(self.keys[at], self.profiles[at]) for at in numbers.tolist()], numbers)
+    def nodes(self, numbers: np.ndarray, others: Sequence[tuple[str, str]] = ()) -> Nodes:
+        """Known nodes as training described them, and then `others`, each from its key and its profile."""
+        chosen, keys = numbers.tolist(), [key for key, _ in others]
+        texts = [self._texts[at] for at in chosen] + [_text(*node) for node in others]
+        return Nodes(
+            pl.Series([self.keys[at] for at in chosen] + keys, dtype=pl.String),
+            pl.Series(texts, dtype=pl.String),
+            np.concatenate([numbers, positions(self.number, keys)]),
+        )
 
     def place(self, links: pl.DataFrame) -> tuple[Nodes, np.ndarray]:
         """The nodes that `links` name, and each link's place among them, which is -1 for a blank name.
@@ -89,22 +99,27 @@ class NodeIndex:
         rows that describe it differently get a node each, and neither affects the other.
         """
         spellings, spelling_of_link = _distinct(links)
-        described = [
-            (key, self._profile(key, profile))
-            for key, profile in spellings.select(self._key, "profile").iter_rows()
-        ]
-        nodes = sorted({node for node in described if node[0]})
-        position = {node: place for place, node in enumerate(nodes)}
-        columns = np.array([position.get(node, -1) for node in described], dtype=np.int32)[spelling_of_link]
-        return _nodes(nodes, np.array([self.number.get(key, -1) for key, _ in nodes], np.int64)), columns
+        keys, profiles = (column.to_list() for column in spellings.select(self._key, "profile"))
+        places = positions(self.number, keys)
+        settled = self.is_linked(places)
+        numbers = np.unique(places[settled])
+        told = [(keys[at], profiles[at]) for at in np.flatnonzero(~settled).tolist()]
+        others = sorted({node for node in told if node[0]})
+        places[settled] = numbers.searchsorted(places[settled])
+        places[~settled] = positions({node: at for at, node in enumerate(others, len(numbers))}, told)
+        return self.nodes(numbers, others), places[spelling_of_link]
 
-    def _profile(self, key: str, told: str) -> str:
-        number = self.number.get(key)
-        return (
-            self.profiles[number]
-            if number is not None and (self.linked is None or self.linked[number])
-            else told
-        )
+    def _numbers(self, names: pl.DataFrame) -> np.ndarray:
+        return positions(self.number, names.select(self._key).to_series().to_list())
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return list(map(_text, self.keys, self.profiles)) if any(self.profiles) else self.keys
+
+
+def positions(position: Mapping[Any, int], keys: Sequence[Any]) -> np.ndarray:
+    """Each key's position, or -1."""
+    return np.fromiter(map(position.get, keys, repeat(-1)), np.int64, len(keys))
 
 
 def keys_of(names: pl.Series, name_key: NameKey) -> pl.Series:
@@ -113,11 +128,8 @@ def keys_of(names: pl.Series, name_key: NameKey) -> pl.Series:
     return distinct.select(name_key(pl.col("name"))).to_series()[places]
 
 
-def _nodes(described: list[tuple[str, str]], known: np.ndarray) -> Nodes:
-    keys = pl.Series([key for key, _ in described], dtype=pl.String)
-    return Nodes(
-        keys, pl.Series([f"{key} {profile}".strip() for key, profile in described], dtype=pl.String), known
-    )
+def _text(key: str, profile: str) -> str:
+    return f"{key} {profile}".strip()
 
 
 def _distinct(links: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
@@ -131,4 +143,6 @@ def _distinct(links: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
     )
     first = links.with_row_index("link").select(pl.col("link").first().over(spelling)).to_series().to_numpy()
     is_first = first == np.arange(len(links))
-    return links.filter(is_first), (np.cumsum(is_first) - 1)[first]
+    return links.select(pl.selectors.by_name("name", "profile", require_all=False)).filter(is_first), (
+        np.cumsum(is_first) - 1
+    )[first]

@@ -9,7 +9,7 @@ import polars as pl
 from fakehin.data.attributes import attribute_table
 from fakehin.errors import UserError, counted
 from fakehin.graph.hin import Columns, Nodes
-from fakehin.graph.index import NodeIndex, keys_of
+from fakehin.graph.index import NodeIndex, keys_of, positions
 from fakehin.plugins.base import State
 
 
@@ -112,7 +112,7 @@ def _shape(values: np.ndarray) -> str:
 
 
 def _gathered(columns: Columns, row: dict[str, int], keys: pl.Series) -> Columns:
-    rows = np.array([row.get(key, -1) for key in keys.to_list()], np.int64)
+    rows = positions(row, keys.to_list())
     found = {name: np.full((len(rows), *of.shape[1:]), np.nan, of.dtype) for name, of in columns.items()}
     for name, values in found.items():
         values[rows >= 0] = columns[name][rows[rows >= 0]]

@@ -130,8 +130,8 @@ def _records(
 ) -> pl.DataFrame:
     counted = np.diff(by_label.indptr)[links["row"].to_numpy()] > 0
     links = links.select("row", "name", profile=pl.lit("")).filter(counted)
-    index = NodeIndex.fit(links, name_key)
-    matrix, _ = LinkSpace().merge(links, index.numbers(links["name"]), (by_label.shape[0], len(index)))
+    index, numbers = NodeIndex.fit(links, name_key)
+    matrix, _ = LinkSpace().merge(links, numbers, (by_label.shape[0], len(index)))
     counts = (matrix.T @ by_label).astype(np.int32).toarray()
     fake = counts[:, np.isin(labels.names, labels.fake)].sum(axis=1)
     columns = {"key": index.keys, "name": index.names, "articles": counts.sum(axis=1), "fake": fake}
