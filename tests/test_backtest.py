@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,13 @@ import pytest
 from sklearn import metrics as sk
 
 import fakehin
+from fakehin.benchmarking.periods import as_of
+from fakehin.benchmarking.plan import Moment
+from fakehin.config import Choice
 from fakehin.data.datasets.synthetic import synthesize
 from fakehin.data.labels import POLITIFACT_SCALE
+from fakehin.data.loading import load_data
+from fakehin.data.records import Link, Record, Records
 from fakehin.data.splits import with_latest_validating
 
 DAY = datetime.date(2023, 1, 1)
@@ -127,6 +133,20 @@ def test_nothing_from_the_future_moves_a_prediction(settings, tmp_path):
     assert before.drop("label").equals(after.select(before.columns).drop("label"))
 
 
+def test_a_link_counts_only_once_it_has_been_made():
+    september = (datetime.date(2023, 9, 1) - datetime.date(1970, 1, 1)).days * 86_400
+    times = {"soon": 86_399, "late": 86_400, "before": september - 1, "after": september, "unknown": None}
+    shares = {"user": [Link(name, time=time) for name, time in times.items()]}
+    records = Records.of(
+        Record("a claim", nodes=shares, date=datetime.date(2023, *day)) for day in ((8, 31), (9, 1))
+    )
+    known = as_of(
+        replace(load_data(Choice(name="demo", articles=1)), records=records),
+        Moment(datetime.date(2023, 9, 1), 1),
+    )
+    assert known.records.links["user"]["name"].to_list() == ["soon", "before", "unknown"]
+
+
 def test_a_longer_archive_or_an_earlier_start_adds_runs_and_moves_none(cli, tmp_path):
     table, found = tmp_path / "rows.csv", []
     for rows, since, said in (
@@ -211,6 +231,11 @@ def test_mistakes_are_caught_before_any_run(settings, message, tmp_path):
     with pytest.raises(fakehin.UserError, match=message):
         backtest(tmp_path / "out", **settings)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_date_at_the_end_of_time_is_a_period_like_any_other(tmp_path):
+    rows = ROWS.vstack(ROWS.head(1).with_columns(id=pl.lit("typo"), date=datetime.date.max))
+    assert [one["name"] for one in backtest(tmp_path, rows, every="year").periods] == ["9999"]
 
 
 def test_too_many_periods_are_refused(tmp_path):

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from fakehin import console
-from fakehin.benchmarking.periods import BacktestConfig, Period, plan_backtest
+from fakehin.benchmarking.periods import BacktestConfig, plan_backtest
+from fakehin.benchmarking.plan import Period
 from fakehin.benchmarking.session import JSON, PREDICTIONS, TABLE, carried_out
 from fakehin.benchmarking.store import Answers
 from fakehin.data.labels import Task
@@ -60,7 +61,7 @@ def run_backtest(
         model = [session.store.answers(spec.key) for spec in plan.specs]
         record = _records(experiment, speaker, periods, model) if speaker else []
         scores = [
-            {"start": str(period.start), "name": period.name, "n_train": period.first}
+            {"start": str(period.start.day), "name": period.name, "n_train": period.start.rows}
             | _scores(task, model[place], record[place] if record else None)
             for place, period in enumerate(periods)
         ]
@@ -81,7 +82,8 @@ def _records(
     """What the speakers' earlier verdicts say of each period's rows."""
     records, classes = experiment.data.records, len(experiment.task.classes)
     targets = experiment.targets(np.arange(len(records)))
-    shares = track_record(records.links[speaker], targets, classes, [(one.first, one.end) for one in periods])
+    ranges = [(period.start.rows, period.end.rows) for period in periods]
+    shares = track_record(records.links[speaker], targets, classes, ranges)
     return [
         Answers(answers.ids, answers.targets, own.argmax(axis=1), own)
         for answers, own in zip(model, shares, strict=True)
@@ -127,15 +129,11 @@ def _p_fake(task: Task, answers: Answers) -> np.ndarray:
 def _predictions(
     experiment: Experiment, periods: list[Period], model: Answers, record: Answers | None
 ) -> pl.DataFrame:
-    task, records, first = experiment.task, experiment.data.records, periods[0].first
-    starts = pl.Series([period.start for period in periods])
-    sizes = [period.end - period.first for period in periods]
-    table = (
-        records.articles[first:]
-        .select("date")
-        .insert_column(0, starts.gather(np.repeat(np.arange(len(periods)), sizes)).alias("start"))
+    task, records, first = experiment.task, experiment.data.records, periods[0].start.rows
+    starts = [period.start.day for period in periods for _ in range(period.start.rows, period.end.rows)]
+    table = pl.DataFrame({"start": starts, "date": records.articles["date"][first:]}).hstack(
+        model.table(task)
     )
-    table = table.hstack(model.table(task))
     if record:
         table = table.with_columns(record_predicted=pl.Series(task.classes).gather(record.predicted))
     if record and task.fake_classes:

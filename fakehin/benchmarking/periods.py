@@ -6,7 +6,7 @@ The rows are put in order of date, so that a period is a range of them, and its 
 import datetime
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any, Literal, Self
 
@@ -17,13 +17,14 @@ import pydantic
 from fakehin import console
 from fakehin.benchmarking import identity
 from fakehin.benchmarking.config import RunsConfig
-from fakehin.benchmarking.plan import Plan, RunSpec
+from fakehin.benchmarking.plan import Moment, Period, Plan, RunSpec
 from fakehin.config import Choice, Config, SplitConfig
 from fakehin.config.layers import Settings
 from fakehin.data.labels import Task
 from fakehin.data.loading import Data, load_data
 from fakehin.data.splits import Split, with_latest_validating
 from fakehin.errors import UserError, counted
+from fakehin.graph.link_values import UNIX_TIMES_FROM
 from fakehin.training.experiment import Experiment
 from fakehin.training.resolve import check_names
 
@@ -32,6 +33,7 @@ LEAST_ROWS, LEAST_OF_A_CLASS = 50, 5
 """What a period needs before it. Two classes must each have the latter."""
 GROWTH = 1.1
 """Validation is repeated once the past has grown by this factor, or after a year."""
+_DAY = 86_400
 _STEPS = {"week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 
 
@@ -53,17 +55,6 @@ class BacktestConfig(RunsConfig):
         return datetime.date(*map(int, parts.groups("1")))
 
 
-@dataclass(frozen=True)
-class Period:
-    """Its rows run from `first` up to `end`. The latest validation was on the rows before `validated`."""
-
-    start: datetime.date
-    name: str
-    first: int
-    end: int
-    validated: int
-
-
 def plan_backtest(backtest: BacktestConfig) -> tuple[Plan, Experiment, list[Period]]:
     asked = Config.layered(backtest.shared, {"data": backtest.data.model_dump(), "refit": False})
     check_names(asked)
@@ -83,17 +74,28 @@ def plan_backtest(backtest: BacktestConfig) -> tuple[Plan, Experiment, list[Peri
         except UserError as error:
             raise UserError(f"Before {articles['date'][end]}: {error} Or choose a later --since.") from None
 
-    experiment = Experiment.plan(asked, data, validation(periods[0].validated))
-    settings, specs = identity.digest(identity.of_settings(experiment.config), backtest.threads), []
+    experiment = Experiment.plan(asked, data, validation(periods[0].validated.rows))
+    settings, specs = (identity.of_settings(experiment.config), asked.split.seed, backtest.threads), []
     for period in periods:
-        split = replace(validation(period.validated), test=np.arange(period.first, period.end))
-        # With no later row in the key, the runs stay good as the archive grows.
-        so_far = replace(experiment, data=replace(data, records=data.records.take(np.arange(period.end))))
-        key = identity.digest(settings, identity.of_data(so_far), asked.split.seed, identity.of_split(split))
-        fold, newer = str(period.validated), np.arange(period.validated, period.first)
-        specs.append(RunSpec(key, period.name, data.name, fold, experiment.config, split, newer=newer))
+        split = replace(validation(period.validated.rows), test=np.arange(period.start.rows, period.end.rows))
+        # With nothing later in the key, the runs stay good as the archive grows.
+        known = identity.of_data(replace(experiment, data=as_of(data, period.end)))
+        key, fold = identity.digest(settings, known, repr(period), identity.of_split(split)), period.validated
+        specs.append(RunSpec(key, period.name, data.name, str(fold), experiment.config, split, period=period))
     plan = Plan("backtest", backtest.settings(), {data.name: data}, specs, backtest.workers, backtest.threads)
     return plan, experiment, periods
+
+
+def as_of(data: Data, moment: Moment) -> Data:
+    """The rows before a moment, less their links whose time shows that they were made later."""
+    records = data.records.take(np.arange(moment.rows))
+    now, links = (moment.day - datetime.date(1970, 1, 1)).days * _DAY, dict(records.links)
+    for node_type, table in records.links.items():
+        if "time" in table:
+            appeared = records.articles["date"].gather(table["row"]).cast(pl.Int64) * _DAY
+            made = table["time"] + appeared * (table["time"] < UNIX_TIMES_FROM)
+            links[node_type] = table.filter(~(made.is_finite() & (made >= now)).fill_null(False))
+    return replace(data, records=replace(records, links=links))
 
 
 def _in_order(data: Data) -> Data:
@@ -114,7 +116,7 @@ def _in_order(data: Data) -> Data:
 
 def _chosen(backtest: BacktestConfig, dates: pl.Series, targets: np.ndarray) -> list[Period]:
     every, step = backtest.every, _STEPS[backtest.every]
-    periods = list(_with_a_past(every, dates.dt.truncate(step), targets))
+    periods = list(_with_a_past(every, dates, targets))
     if not periods:
         span = f", from {dates.min()!s} to {dates.max()!s}" * bool(len(dates))
         raise UserError(
@@ -124,12 +126,12 @@ def _chosen(backtest: BacktestConfig, dates: pl.Series, targets: np.ndarray) -> 
         )
     if backtest.since:
         since = pl.Series([backtest.since]).dt.truncate(step).item()
-        if thin := dates.head(periods[0].first).filter(dates.head(periods[0].first) >= since).len():
+        if thin := max(periods[0].start.rows - int((dates < since).sum()), 0):
             console.note(
                 f"The backtest begins with {periods[0].name}, the first {every} with enough before it to "
                 f"train on, so the {counted(thin, 'earlier row')} since {since} only train."
             )
-        if not (periods := [period for period in periods if period.start >= since]):
+        if not (periods := [period for period in periods if period.start.day >= since]):
             raise UserError(f"The last labelled row is of {dates.max()!s}. Choose an earlier --since.")
     elif len(periods) > USUAL_PERIODS:
         console.note(
@@ -139,24 +141,26 @@ def _chosen(backtest: BacktestConfig, dates: pl.Series, targets: np.ndarray) -> 
     if len(periods) > MOST_PERIODS:
         raise UserError(
             f"That is {counted(len(periods), every)}, each with a model to train, and the limit is "
-            f"{MOST_PERIODS}. Choose a longer --every, or --since {periods[-MOST_PERIODS].start} or later."
+            f"{MOST_PERIODS}. Choose a longer --every, or --since {periods[-MOST_PERIODS].start.day}."
         )
-    if empty := len(pl.date_range(periods[0].start, periods[-1].start, step, eager=True)) - len(periods):
+    calendar = pl.date_range(periods[0].start.day, periods[-1].start.day, step, eager=True)
+    if empty := len(calendar) - len(periods):
         console.note(f"Skipping {counted(empty, every)} with no labelled rows.")
     return periods
 
 
-def _with_a_past(every: str, starts: pl.Series, targets: np.ndarray) -> Iterator[Period]:
-    """Each period that has rows, and enough before them. `starts` gives each row's period."""
-    first, validated = 0, 0
-    counts = np.zeros(targets.max(initial=0) + 1, int)
-    for rows, start in starts.rle().struct.unnest().iter_rows():
-        if first >= LEAST_ROWS and np.count_nonzero(counts >= LEAST_OF_A_CLASS) >= 2:
-            if first >= GROWTH * validated or (start - starts[validated]).days >= 365:
-                validated = first
-            yield Period(start, _name(every, start), first, first + rows, validated)
-        np.add.at(counts, targets[first : first + rows], 1)
-        first += rows
+def _with_a_past(every: str, dates: pl.Series, targets: np.ndarray) -> Iterator[Period]:
+    """Each period that has rows, and enough before them."""
+    sizes, days = dates.dt.truncate(_STEPS[every]).rle().struct.unnest()
+    validated, counts = Moment(datetime.date.min, 0), np.zeros(targets.max(initial=0) + 1, int)
+    ends = days.dt.offset_by(_STEPS[every]).clip(upper_bound=datetime.date.max)
+    for size, day, end in zip(sizes, days, ends, strict=True):
+        start = Moment(day, int(counts.sum()))
+        if start.rows >= LEAST_ROWS and np.count_nonzero(counts >= LEAST_OF_A_CLASS) >= 2:
+            if start.rows >= GROWTH * validated.rows or (day - validated.day).days >= 365:
+                validated = start
+            yield Period(_name(every, day), validated, start, Moment(end, start.rows + size))
+        np.add.at(counts, targets[start.rows : start.rows + size], 1)
 
 
 def _name(every: str, start: datetime.date) -> str:

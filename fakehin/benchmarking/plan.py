@@ -1,8 +1,8 @@
 """The runs that a benchmark or a backtest is made of."""
 
+import datetime
 from dataclasses import dataclass, field
-
-import numpy as np
+from typing import NamedTuple
 
 from fakehin.benchmarking.tuning import Search
 from fakehin.config import Config
@@ -10,6 +10,22 @@ from fakehin.config.layers import Settings
 from fakehin.data.loading import Data
 from fakehin.data.splits import Split
 from fakehin.errors import UserError
+
+
+class Moment(NamedTuple):
+    """The start of a day, and how many rows come before it. The rows are in order of date."""
+
+    day: datetime.date
+    rows: int
+
+
+class Period(NamedTuple):
+    """`validated` is when settings were last chosen on validation rows."""
+
+    name: str
+    validated: Moment
+    start: Moment
+    end: Moment
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +41,8 @@ class RunSpec:
     config: Config
     split: Split
     search: Search = field(default_factory=Search)
-    newer: np.ndarray | None = None
-    """If given, the test rows are scored after a refit on these, the training and the validation rows."""
+    period: Period | None = None
+    """If given, its rows are the test rows, and are scored after a refit on all before them."""
 
     def __post_init__(self) -> None:
         if self.config.train.devices > 1:

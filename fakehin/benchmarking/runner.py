@@ -13,7 +13,8 @@ import polars as pl
 import torch
 from threadpoolctl import ThreadpoolController
 
-from fakehin.benchmarking.plan import RunSpec
+from fakehin.benchmarking.periods import as_of
+from fakehin.benchmarking.plan import Moment, Period, RunSpec
 from fakehin.benchmarking.store import Failure, Finished
 from fakehin.config import Config
 from fakehin.data.labels import Task
@@ -22,7 +23,7 @@ from fakehin.errors import RunError, UserError
 from fakehin.evaluation import metrics
 from fakehin.inference.voting import vote
 from fakehin.training.datamodule import NewsDataModule
-from fakehin.training.experiment import NO_ROWS, Experiment
+from fakehin.training.experiment import Experiment
 from fakehin.training.fit import Outcome, Run
 
 
@@ -71,14 +72,14 @@ class Runner:
         if spec.fold != self._fold:
             self._fold, self._module, self._validated = spec.fold, None, None
         featurizing, training, trials = Clock(), Clock(), list[dict[str, Any]]()
-        if spec.newer is None:
+        if spec.period is None:
             with featurizing.running():  # apart, or the first model on each fold would pay for them all
                 module = self._featurized(experiment)
             with training.running():
                 outcome, trials = self._best(module, spec)
         else:
             with training.running():
-                outcome = self._refitted(experiment, spec.newer)
+                outcome = self._refitted(experiment, spec.period)
         scores, articles = _score(experiment, outcome)
         members = outcome.members
         facts = {
@@ -99,15 +100,16 @@ class Runner:
             module.graph("test")
         return module
 
-    def _refitted(self, experiment: Experiment, newer: np.ndarray) -> Outcome:
+    def _refitted(self, experiment: Experiment, period: Period) -> Outcome:
         """As `fit --refit` and then `predict` would, but the validation serves the fold's other runs too."""
 
-        def run(test: np.ndarray) -> Run:
-            return Run(replace(experiment, split=replace(experiment.split, test=test)))
+        def run(now: Moment) -> Run:
+            newer = replace(experiment.split, test=np.arange(period.validated.rows, now.rows))
+            return Run(replace(experiment, data=as_of(experiment.data, now), split=newer))
 
-        self._validated = self._validated or run(NO_ROWS).train()
-        members = run(newer).refit(self._validated.members)
-        records = experiment.data.records.take(experiment.split.test)
+        self._validated = self._validated or run(period.validated).train()
+        members = run(period.start).refit(self._validated.members)
+        records = as_of(experiment.data, period.end).records.take(experiment.split.test)
         opinions = [each.probabilities(each.logits(each.pipeline.transform(records))) for each in members]
         test = vote(opinions, records.articles["text"], experiment.config)
         return _finite(Outcome(members, self._validated.task, None, test))
