@@ -76,19 +76,19 @@ class _Claims:
         self._words, self._meaning = Words.of(both), meaning
         self._spaces = TermSpace(stems, self._words), TermSpace(grams, self._words)
         self._vectors = meaning.vectors(both) if meaning else np.empty((len(both), 0))
+        self._past_terms = [_ByTerm(bags, 1) for bags in self._bags(self._past)]
 
     def similarities(self, rows: np.ndarray) -> np.ndarray:
-        """[rows, rows], up to 1: the mix that ranks matches, without its allowance for length.
+        """[rows, rows] off the diagonal, up to 1: the mix that ranks matches, whatever the length.
 
         Claims that are much like many past ones, as a template's are, must be the more like each other.
         """
-        both, parts = np.append(rows, self._past), []
-        for space in self._spaces:
-            found, mass = space.own(self._words.of_text[both])
-            found.data = np.sqrt(space.weights[found.indices] / np.repeat(mass, np.diff(found.indptr)))
-            parts.append(np.sqrt(_products(found, len(rows))))
+        parts = [
+            np.sqrt(np.hstack([_ByTerm(bags, 2).products(bags), past.products(bags)]))
+            for bags, past in zip(self._bags(rows), self._past_terms, strict=True)
+        ]
         if self._meaning:
-            vectors = self._vectors[both]
+            vectors = self._vectors[np.append(rows, self._past)]
             usual = self._meaning.usual(vectors)
             parts.append(closeness(vectors[: len(rows)] @ vectors.T, (usual[: len(rows), None] + usual) / 2))
         shares = (BY_MEANING if self._meaning else BY_WORDS).likenesses[: len(parts)]
@@ -96,7 +96,7 @@ class _Claims:
         among, with_past = np.hsplit(np.minimum(mixed, 1), [len(rows)])
         if not len(self._past):
             return among
-        crowding = np.quantile(with_past, 0.98, axis=1, method="lower")
+        crowding = np.sort(with_past, axis=1)[:, int(0.98 * (len(self._past) - 1))]
         excess = ((crowding[:, None] + crowding) / 2 - _USUAL_CROWDING).clip(0)
         return 1 - (1 - among) / (1 - 2 * excess).clip(0.1)
 
@@ -114,6 +114,14 @@ class _Claims:
             end = ends[np.searchsorted(ends, start + size, side="right") - 1]
             yield order[start:end]
             start = end
+
+    def _bags(self, rows: np.ndarray) -> Iterator[scipy.sparse.csr_array]:
+        """[rows, terms] in each space, of length one."""
+        words = self._words.of_text[rows]
+        for space in self._spaces:
+            found, mass = space.own(words)
+            found.data = np.sqrt(space.weights[found.indices] / np.repeat(mass, np.diff(found.indptr)))
+            yield found
 
     def _links_by_words(self, postings: int) -> scipy.sparse.csr_array:
         found, mass = self._spaces[0].own(self._words.of_text[: self._count])
@@ -145,11 +153,23 @@ class _Claims:
         return _links(neighbours, strengths)
 
 
-def _products(vectors: scipy.sparse.csr_array, first: int) -> np.ndarray:
-    """[first, vectors]. Sparse by dense is the quickest way, once the unused columns are gone."""
-    used = np.unique(vectors.indices[: vectors.indptr[first]])
-    narrow = vectors[:, used]
-    return (narrow @ narrow[:first].T.toarray(order="C")).T
+class _ByTerm:
+    """Bags as a dense [terms, bags], less terms in under `fewest` of them. Sparse by dense is quickest."""
+
+    def __init__(self, bags: scipy.sparse.csr_array, fewest: int) -> None:
+        terms, counts = np.unique(bags.indices, return_counts=True)
+        terms = terms[counts >= fewest]
+        self._row = np.zeros(bags.shape[1], np.int32)  # the first row, for all other terms, stays empty
+        self._row[terms] = np.arange(1, len(terms) + 1)
+        self._dense = np.zeros((len(terms) + 1, bags.shape[0]), bags.dtype)
+        columns = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
+        self._dense[self._row[bags.indices], columns] = bags.data
+        self._dense[0] = 0
+
+    def products(self, others: scipy.sparse.csr_array) -> np.ndarray:
+        """[others, bags]."""
+        entries = others.data, self._row[others.indices], others.indptr
+        return scipy.sparse.csr_array(entries, (others.shape[0], len(self._dense))) @ self._dense
 
 
 def _links(neighbours: np.ndarray, strengths: np.ndarray) -> scipy.sparse.csr_array:
