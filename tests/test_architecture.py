@@ -18,6 +18,7 @@ FLOW = [
     {"evaluation"},
     {"training"},
     {"reports", "benchmarking"},
+    {"serving"},
     {"api", "testing"},
     {"cli", "__main__"},
 ]

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from fakehin import console
-from fakehin.cli import backtest, benchmark, data, explain, match, plugins, predict, report, train
+from fakehin.cli import backtest, benchmark, data, explain, match, plugins, predict, report, serve, train
 from fakehin.cli.output import accept_any_text
 from fakehin.errors import Interrupted, UserError, clipped
 
@@ -21,6 +21,7 @@ app.command()(predict.predict)
 app.command()(explain.explain)
 app.command()(match.match)
 app.command()(report.report)
+app.command()(serve.serve)
 app.command()(benchmark.benchmark)
 app.command()(backtest.backtest)
 app.add_typer(data.app, name="data")

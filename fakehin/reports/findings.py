@@ -55,7 +55,7 @@ def find(predictor: Predictor, data: Choice | None) -> Findings:
     checkpoint = predictor.checkpoint
     recorded = checkpoint.metrics and with_baselines(checkpoint.metrics)
     risks = _risks(predictor) if predictor.task.fake_classes else {}
-    findings = Findings(recorded, risks, _span(checkpoint.provenance.archive.cases))
+    findings = Findings(recorded, risks, date_span(checkpoint.provenance.archive.cases))
     held_out = held_out_rows(predictor, data)
     if held_out is None:
         return findings
@@ -69,7 +69,7 @@ def find(predictor: Predictor, data: Choice | None) -> Findings:
     return replace(
         findings,
         scores=scores | metrics.remarks(predictor.members),
-        held_out_dates=_span(records.articles),
+        held_out_dates=date_span(records.articles),
         queue=_queue(said, happened) if fake else [],
         reliability=_reliability(said, happened),
         acquaintance=_acquaintance(predictor, records, targets, predictor.task.decide(probabilities)),
@@ -78,7 +78,7 @@ def find(predictor: Predictor, data: Choice | None) -> Findings:
     )
 
 
-def _span(articles: pl.DataFrame) -> Span | None:
+def date_span(articles: pl.DataFrame) -> Span | None:
     dates = articles["date"].drop_nulls().sort()
     return (dates[0], dates[-1]) if len(dates) else None
 

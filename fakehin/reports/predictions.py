@@ -65,14 +65,14 @@ def _write_delimited(parts: Parts, path: Path, separator: str) -> None:
         file.writelines(_delimited(parts, separator))
 
 
-def _rounded(part: pl.DataFrame) -> pl.DataFrame:
+def rounded(part: pl.DataFrame) -> pl.DataFrame:
     return part.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round(DECIMALS).fill_nan(None))
 
 
 def _write_json_lines(parts: Parts, path: Path) -> None:
     with path.open("wb") as file:
         for part in parts:
-            for rows in _rounded(part).iter_slices(50_000):
+            for rows in rounded(part).iter_slices(50_000):
                 file.write(rows.write_ndjson().encode())
 
 
@@ -114,7 +114,7 @@ def _worksheet_rows(parts: Parts, lay_out: Callable[[pl.DataFrame], None]) -> It
             lay_out(part)
             yield part.columns
         written += part.height
-        yield from _rounded(part).with_columns(map(_cut_to_fit, part.select(pl.col(pl.String)))).iter_rows()
+        yield from rounded(part).with_columns(map(_cut_to_fit, part.select(pl.col(pl.String)))).iter_rows()
 
 
 def _lay_out(book: Any, sheet: Any, wrapped: Mapping[str, int], first: pl.DataFrame) -> None:

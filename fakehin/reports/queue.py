@@ -36,7 +36,7 @@ def write_queue(queue: pl.DataFrame, out: Path) -> None:
     """A workbook of `queue_with_claims`, which opens on rank, score, claim, reason and past check."""
     claims, queue = queue[CLAIM], queue.drop(CLAIM)
     given = queue[:, queue.columns.index("story_size") + 1 : queue.columns.index("flags")]
-    same = {column.name: (column.fill_null("") == claims).sum() for column in given}
+    same = {column.name: (column.alias("cells").fill_null("") == claims).sum() for column in given}
     name = max(same, key=same.__getitem__, default=None)
     if name is None or 2 * same[name] < len(queue):  # as when a title and a body were joined
         name = unused_name("text", "whole_", queue.columns)

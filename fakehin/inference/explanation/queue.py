@@ -37,10 +37,30 @@ def rank(
 ) -> pl.DataFrame:
     """The likeliest fakes first. A flag never moves a row: a new rumour is often like no past claim."""
     most = None if top is None else max(top, GROUPED_ROWS)
+    claims, ranked = in_order(explainer, _with_texts(parts), score, most)
+    shown = (ranked.unique("story", keep="first", maintain_order=True) if one_per_story else ranked)[:top]
+    if len(shown) < len(claims):
+        claims = claims.take(shown["rank"].to_numpy() - 1)
+    if top is None and len(claims) > EXPLAINED_ROWS:
+        console.note(
+            f"The first {EXPLAINED_ROWS:,} claims have a reason and a past verdict. For more, use --top."
+        )
+    notes = _notes(explainer, claims.take(np.arange(min(len(claims), top or EXPLAINED_ROWS))))
+    notes = pl.concat([notes, notes.clear(len(claims) - len(notes))])
+    return _beside(_flagged(shown, explainer.flags(claims)), claims.columns, notes)
+
+
+def in_order(
+    explainer: Explainer,
+    parts: Iterable[Records],
+    score: Callable[[Records], pl.DataFrame],
+    most: int | None = None,
+) -> tuple[Records, pl.DataFrame]:
+    """The `most` likeliest fakes, and their scores with rank, story and story_size."""
     held: list[Records] = []
     scores: list[pl.DataFrame] = []
     total = 0
-    for records in _with_texts(parts):
+    for records in parts:
         held.append(records)
         scores.append(score(records))
         total += len(records)
@@ -51,19 +71,7 @@ def rank(
     del held, scores
     if len(claims) < total:
         console.note(f"Stories are counted among the first {len(claims):,} claims. For all, leave out --top.")
-
-    ranked = _with_stories(ranked, explainer.matcher.stories(claims.articles["text"]))
-    shown = (ranked.unique("story", keep="first", maintain_order=True) if one_per_story else ranked)[:top]
-    rows = shown["rank"].to_numpy() - 1
-    if top is None and len(rows) > EXPLAINED_ROWS:
-        console.note(
-            f"The first {EXPLAINED_ROWS:,} claims have a reason and a past verdict. For more, use --top."
-        )
-    if len(rows) < len(claims):
-        claims = claims.take(rows)
-    notes = _notes(explainer, claims.take(np.arange(min(len(rows), top or EXPLAINED_ROWS))))
-    notes = pl.concat([notes, notes.clear(len(rows) - len(notes))])
-    return _beside(_flagged(shown, explainer.flags(claims)), claims.columns, notes)
+    return claims, _with_stories(ranked, explainer.matcher.stories(claims.articles["text"]))
 
 
 def _with_stories(ranked: pl.DataFrame, stories: np.ndarray) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""`fakehin serve`: a model behind JSON endpoints and one page. It needs the `serve` extra."""
