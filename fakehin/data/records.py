@@ -234,9 +234,8 @@ class Records:
             else:
                 for row, name, profile in links.select(*LINK_COLUMNS).iter_rows():
                     nodes[row][node_type].append(Node(name, profile))
-        columns, attributes = (
-            table.to_dicts() if table.width else [{}] * len(self) for table in (self.columns, self.attributes)
-        )
+        columns = self.columns.to_dicts() if self.columns.width else [{}] * len(self)
+        attributes = self.attributes.to_dicts() if self.attributes.width else [{}] * len(self)
         for row, article in enumerate(self.articles.iter_rows(named=True)):
             yield Record(**article, nodes=nodes[row], columns=columns[row], attributes=attributes[row])
 

@@ -67,8 +67,10 @@ class GraphBuilder:
         return {each.relation: each for stored in self.node_links for each in (stored, stored.reversed)}
 
     def link_spaces(self) -> dict[str | Relation, LinkSpace]:
-        of_types = {name: self.spaces.get(name, _BARE) for name in self.indexes}
-        return {**of_types, **{relation: stored.space for relation, stored in self.relations().items()}}
+        spaces: dict[str | Relation, LinkSpace] = {
+            name: self.spaces.get(name, _BARE) for name in self.indexes
+        }
+        return spaces | {relation: stored.space for relation, stored in self.relations().items()}
 
     def state(self) -> dict[str, State]:
         return {

@@ -19,6 +19,7 @@ Matrix = Any
 """A row for each text: a scipy sparse matrix, a float array, or an integer array of token ids."""
 Columns = Mapping[str, np.ndarray]
 """Attributes by name: [nodes] for a number and [nodes, width] for a vector, with NaN where missing."""
+_Links = tuple[scipy.sparse.csr_array, LinkValues | None]
 
 PADDING = -1
 ONE_BATCH_ARTICLES = 50_000
@@ -77,13 +78,12 @@ class NewsHIN:
 
     def take(self, rows: np.ndarray) -> "NewsHIN":
         """The articles at `rows`, which may repeat, among all the same nodes."""
-        links, values = {}, dict(self.link_values)
-        for node_type, matrix in self.links.items():
-            links[node_type] = matrix[rows]
-            if node_type in values:
-                values[node_type] = values[node_type].take(spans(matrix.indptr, rows)[0])
+        taken = {node_type: self._rows(node_type, rows) for node_type in self.links}
         return NewsHIN(
-            {**self.nodes, ARTICLE: self.nodes[ARTICLE].take(rows)}, links, values, self.node_links
+            {**self.nodes, ARTICLE: self.nodes[ARTICLE].take(rows)},
+            {node_type: matrix for node_type, (matrix, _) in taken.items()},
+            {**self.link_values, **{node_type: values for node_type, (_, values) in taken.items() if values}},
+            self.node_links,
         )
 
     def with_links(self, kept: Mapping[str, np.ndarray]) -> "NewsHIN":
@@ -104,46 +104,53 @@ class NewsHIN:
 
     def batch(self, rows: np.ndarray | None = None) -> Batch:
         """All of the graph, or the articles at `rows` with just their nodes and those nodes' neighbours."""
-        if rows is not None:
-            return self.take(rows)._pruned().batch()
+        kept: dict[str, np.ndarray] = {}
+        if rows is None:
+            links = {key: self._rows(key, None) for key in (*self.links, *self.node_links)}
+        else:
+            kept, links = self._around(rows)
+        edges = {key: Edges(matrix, link_values=values) for key, (matrix, values) in links.items()}
         return Batch(
+            {kind: edges[kind] for kind in self.links},
             {
-                kind: Edges(links, link_values=self.link_values.get(kind))
-                for kind, links in self.links.items()
+                kind: [_tensor(_take(m, kept.get(kind))) for m in of.features]
+                for kind, of in self.nodes.items()
             },
-            {kind: [_tensor(matrix) for matrix in of.features] for kind, of in self.nodes.items()},
-            {kind: torch.tensor(of.known) for kind, of in self.nodes.items()},
-            {
-                each: Edges(links, link_values=self.link_values.get(each))
-                for each, links in self.node_links.items()
-            },
+            {kind: torch.tensor(_take(of.known, kept.get(kind))) for kind, of in self.nodes.items()},
+            {relation: edges[relation] for relation in self.node_links},
         )
 
-    def _pruned(self) -> "NewsHIN":
-        own = {kind: _marked(links.indices, links.shape[1]) for kind, links in self.links.items()}
-        kept, found = {kind: mask.copy() for kind, mask in own.items()}, {}
-        for relation, links in self.node_links.items():
-            found[relation] = spans(links.indptr, np.flatnonzero(own[relation[2]]))[0]
-            kept[relation[0]][links.indices[found[relation]]] = True
-        places = {kind: mask.cumsum(dtype=np.int32) - 1 for kind, mask in kept.items()}
-        nodes = {
-            kind: of.take(np.flatnonzero(kept[kind])) if kind in kept else of
-            for kind, of in self.nodes.items()
+    def _rows(self, key: str | Relation, rows: np.ndarray | None) -> _Links:
+        matrix = self.links[key] if isinstance(key, str) else self.node_links[key]
+        values = self.link_values.get(key)
+        if rows is None:
+            return matrix, values
+        return matrix[rows], values and values.take(spans(matrix.indptr, rows)[0])
+
+    def _around(self, rows: np.ndarray) -> tuple[dict[str, np.ndarray], dict[Any, _Links]]:
+        """The nodes of each type that these articles' batch holds, and the links among them, renumbered."""
+        links: dict[Any, _Links] = {kind: self._rows(kind, rows) for kind in self.links}
+        own = {
+            target: np.unique(links[target][0].indices) for target in {each[2] for each in self.node_links}
         }
-        graph = NewsHIN(
-            nodes,
-            {
-                kind: _ones(places[kind][of.indices], of.indptr, len(nodes[kind]))
-                for kind, of in self.links.items()
-            },
-            {kind: values for kind, values in self.link_values.items() if kind in self.links},
-        )
-        for relation, links in self.node_links.items():
-            (source, _, target), entries, values = relation, found[relation], self.link_values.get(relation)
-            offsets = np.append(0, (np.diff(links.indptr) * own[target])[kept[target]].cumsum())
-            matrix = _ones(places[source][links.indices[entries]], offsets, len(nodes[source]))
-            graph = graph.with_relation(relation, matrix, values and values.take(entries))
-        return graph
+        links |= {relation: self._rows(relation, own[relation[2]]) for relation in self.node_links}
+        kept, columns = {ARTICLE: rows}, {}
+        for kind in self.links:
+            keys = [kind, *(relation for relation in self.node_links if relation[0] == kind)]
+            named = [links[key][0].indices for key in keys]
+            kept[kind], places = np.unique(np.concatenate(named), return_inverse=True)
+            columns |= zip(
+                keys,
+                np.split(places.astype(np.int32), np.cumsum([*map(len, named[:-1])], dtype=int)),
+                strict=True,
+            )
+        for key, (matrix, values) in links.items():
+            source, offsets = key, matrix.indptr
+            if key in self.node_links:  # a node that is only a neighbour gets an empty row
+                source, _, target = key
+                offsets = np.append(offsets[own[target].searchsorted(kept[target])], matrix.nnz)
+            links[key] = _ones(columns[key], offsets, len(kept[source])), values
+        return kept, links
 
     def batches(self, rows: np.ndarray | None = None, size: int | None = None) -> Iterator[Batch]:
         """The articles at `rows`, or all of them, in order."""
@@ -180,10 +187,8 @@ class LabelledGraph:
         return len(self.graph)
 
 
-def _marked(positions: np.ndarray, size: int) -> np.ndarray:
-    mask = np.zeros(size, bool)
-    mask[positions] = True
-    return mask
+def _take(matrix: Matrix, rows: np.ndarray | None) -> Matrix:
+    return matrix if rows is None else matrix[rows]
 
 
 def _ones(columns: np.ndarray, offsets: np.ndarray, width: int) -> scipy.sparse.csr_array:

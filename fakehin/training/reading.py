@@ -33,9 +33,9 @@ def on_offer(records: Records, nodes: Mapping[str, Choice | None]) -> dict[str, 
         elif (links := records.links.get(name)) is not None:
             offer[name] |= {f"{value}s" for value in LINK_VALUES if value in links and links[value].count()}
     for (source, _, target), links in records.node_links.items():
-        for name in {source, target} & plugins.keys():
-            if {source, target} <= {*plugins, *records.node_types} - (nodes.keys() - plugins.keys()):
-                offer[name] |= {"node_links", *["weights"] * ("weight" in links)}
+        if all(nodes.get(end, True) is not None for end in (source, target)):  # neither is switched off
+            for name in {source, target} & plugins.keys():
+                offer[name] |= {"node_links", "weights"} if "weight" in links else {"node_links"}
     return offer
 
 
@@ -58,11 +58,9 @@ def remarks(config: Config, records: Records) -> list[str]:
 
 def _remarks(config: Config, records: Records) -> Iterator[str]:
     model, name = _model(config), config.model.name
-    types = [kind for kind, choice in config.nodes.items() if choice]
+    nodes = {kind: choice.name for kind, choice in config.nodes.items() if choice}
     linked = [
-        kind
-        for kind in types
-        if config.nodes[kind].name != "linked" or len(records.links.get(kind, ()))  # type: ignore[union-attr]
+        kind for kind, plugin in nodes.items() if plugin != "linked" or len(records.links.get(kind, ()))
     ]
     if model.needs_links and not linked:
         yield (
@@ -80,7 +78,10 @@ def _read(config: Config) -> list[str]:
     """Attributes are read wherever their featurizer is, and the rest only by a model that says so."""
     model = _model(config)
     nodes = [choice for choice in config.nodes.values() if choice and "links" in model.reads]
-    featurizers = [each for choice in (config, *nodes) for each in choice.featurizer or ()]
+    featurizers = [
+        *(config.featurizer or ()),
+        *(each for choice in nodes for each in choice.featurizer or ()),
+    ]
     read = {registry.load("featurizer", str(choice.name)).reads for choice in featurizers}
     read |= {what for what in config.reads or () if what in model.reads and what not in ATTRIBUTES}
     return [what for what in READABLE if what in read]

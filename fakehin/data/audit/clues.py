@@ -95,8 +95,8 @@ def numeric_columns(records: Records) -> dict[str, np.ndarray]:
         finite = numbers.is_finite().fill_null(False).to_numpy()
         if finite.sum() >= _NUMERIC_SHARE * column.count():
             found[column.name] = np.where(finite, numbers.to_numpy(), np.nan)
-    numbers = attribute_table(records.attributes).select(pl.selectors.float())
-    return found | {column.name: _bounded(column.to_numpy()) for column in numbers}
+    given = attribute_table(records.attributes).select(pl.selectors.float())
+    return found | {column.name: _bounded(column.to_numpy()) for column in given}
 
 
 def families(names: Sequence[str]) -> list[tuple[str, ...]]:
