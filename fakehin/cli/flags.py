@@ -56,6 +56,13 @@ Node = Annotated[
     list[str] | None,
     _option(metavar="TYPE=COLUMN", help="A node type, such as creator=Speaker.", panel=TABLE),
 ]
+NumberColumn = Annotated[
+    list[str] | None, _option(metavar="COLUMN", help="An amount, such as likes. Repeatable.", panel=TABLE)
+]
+Vector = Annotated[
+    list[str] | None,
+    _option(metavar="NAME=SOURCE", help="A column of lists, or a .npy file. Repeatable.", panel=TABLE),
+]
 KeepColumn = Annotated[
     list[str] | None,
     _option(metavar="COLUMN", help="Shown with each match, such as a URL. Repeatable.", panel=TABLE),
@@ -112,12 +119,20 @@ def node_columns(values: list[str] | None) -> dict[str, str]:
     return dict(nodes)
 
 
+def vector_sources(values: list[str]) -> dict[str, str]:
+    return dict(pairs(values, "--vector", "NAME=COLUMN or NAME=FILE, such as image=images.npy"))
+
+
+def _with_pairs(given: dict[str, Any]) -> dict[str, Any]:
+    readers = {"node": node_columns, "vector": vector_sources}
+    return given | {name: read(given[name]) for name, read in readers.items() if name in given}
+
+
 def new_table(flags: dict[str, Any]) -> dict[str, Any]:
     """The table flags among a command's `locals()`, as the keyword arguments of `test` and `report`."""
     from fakehin.data.arguments import NEW_TABLE_FLAGS
 
-    given = {name: flags[name] for name in NEW_TABLE_FLAGS if flags.get(name)}
-    return given | ({"node": node_columns(given["node"])} if "node" in given else {})
+    return _with_pairs({name: flags[name] for name in NEW_TABLE_FLAGS if flags.get(name)})
 
 
 def load_plugins(files: list[Path] | None) -> None:
@@ -140,8 +155,7 @@ def settings(flags: dict[str, Any]) -> dict[str, Any]:
         raise UserError("Each device reads the data for itself, so it cannot be standard input. Name a file.")
     if "-" in given.get("datasets", ()):
         raise UserError("A benchmark reads its data many times, so it cannot be standard input. Name a file.")
-    if "node" in given:
-        given["node"] = node_columns(given["node"])
+    given = _with_pairs(given)
     if len(given.get("featurizer", ())) == 1:
         given["featurizer"] = given["featurizer"][0]
     return merge(

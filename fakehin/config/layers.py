@@ -16,7 +16,10 @@ FLAG_KEYS = {
         name: f"data.{name}"
         for name in ("text_column", "label_column", "id_column", "date_column", "encoding")
     },
-    **{name: f"data.{name}s" for name in ("node", "fake_label", "real_label", "ignore_label")},
+    **{
+        name: f"data.{name}s"
+        for name in ("node", "number_column", "vector", "fake_label", "real_label", "ignore_label")
+    },
     "keep_column": "keep_columns",
     **{name: f"split.{name}" for name in ("fold", "train_ratio")},
     **{name: f"train.{name}" for name in ("max_epochs", "patience", "accelerator", "devices", "logger")},

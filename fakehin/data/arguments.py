@@ -13,7 +13,7 @@ from fakehin.plugins import registry
 
 ConfigSource = str | Path | Mapping[str, Any] | list[Any] | None
 """A YAML file, a mapping, or a list of those in which each overrides the ones before."""
-NEW_TABLE_FLAGS = ("text_column", "label_column", "id_column", "node", "encoding")
+NEW_TABLE_FLAGS = ("text_column", "label_column", "id_column", "node", "vector", "encoding")
 
 
 def read_settings(config: ConfigSource, **overrides: Any) -> Settings:

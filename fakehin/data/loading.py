@@ -12,6 +12,7 @@ from fakehin.data.limits import check_limits
 from fakehin.data.records import Records
 from fakehin.data.tables.description import Description, describe
 from fakehin.data.tables.in_memory import InMemory
+from fakehin.data.tables.layout import Layout
 from fakehin.errors import UserError
 from fakehin.files import STANDARD_INPUT
 from fakehin.plugins import registry
@@ -51,10 +52,11 @@ def names_a_file(name: str) -> bool:
     return name not in registry.names("dataset") and bool(could_be_one)
 
 
-def load_data(choice: Choice, to_learn: bool = True) -> Data:
+def load_data(choice: Choice, to_learn: bool = True, like: Layout | None = None) -> Data:
     """Read a dataset by its name, a table file or frame, or the tables that a YAML file describes.
 
     A table that is not there `to_learn` from needs no labels, and any that it has are left as written.
+    One that a model is to be tested on is read `like` that model's, in its numbers, vectors and aliases.
     """
     name = choice.name or ("table" if "path" in choice.options else "demo")
     settings = describe(Path(name)) if names_a_file(name) else {"name": name}
@@ -65,6 +67,7 @@ def load_data(choice: Choice, to_learn: bool = True) -> Data:
     dataset = registry.create("dataset", Choice(**asked), where="data")
     if isinstance(dataset.options, Description):
         dataset.options.locate()  # later commands may run from another folder
+        dataset.like = like
     if in_memory:
         dataset.frame = in_memory.frame
     records = Records.of(dataset.records() if to_learn or settings["name"] != "table" else dataset.archive())

@@ -1,7 +1,6 @@
 """A table that a trained model has not seen, read as its training table was, but for what the user says."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,18 +14,19 @@ from fakehin.data.arguments import data_choice
 from fakehin.data.base import Dataset
 from fakehin.data.loading import names_a_file
 from fakehin.data.records import Record, Records
-from fakehin.data.tables.description import Description, NodeSource, describe, is_description
+from fakehin.data.tables.description import Description, describe, is_description
+from fakehin.data.tables.fitting import adapted
 from fakehin.data.tables.in_memory import frame_of
-from fakehin.data.tables.layout import Layout, NodeLayout
+from fakehin.data.tables.layout import Layout
 from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.reader import read_parts
-from fakehin.data.tables.sheet import Sheet
-from fakehin.data.tables.side_tables import read_links, read_profiles
+from fakehin.data.tables.sheet import IN_MEMORY, Sheet
+from fakehin.data.tables.side_tables import SideTables
 
 Articles = str | Path | pl.DataFrame | pl.LazyFrame | Records | Iterable[Any]
 """A file's path; a table with that file's columns, as a data frame or as dicts; texts; or records."""
 
-_WHERE_THINGS_ARE = {"text_column", "label_column", "id_column", "nodes", "encoding", "sheet"}
+_WHERE_THINGS_ARE = {"text_column", "label_column", "id_column", "nodes", "vectors", "encoding", "sheet"}
 
 
 def is_new_table(choice: Choice) -> bool:
@@ -52,7 +52,8 @@ def read_new(dataset: Dataset, choice: Choice, labelled: bool) -> Iterator[Recor
     layout = dataset.layout()
     described = _described(path, layout) if is_description(path) else {"path": path}
     told = Description.parse(merge({"data": described}, {"data": options})["data"], "data")
-    layout, columns = _adapted(layout, told), _columns(told)
+    sides, columns = SideTables(told), _columns(told)
+    layout = adapted(layout, sides)
 
     def adopted(sheet: Sheet) -> Sheet:
         if labelled and told.label_column:  # it keeps its header, which may say what `true` means
@@ -60,21 +61,13 @@ def read_new(dataset: Dataset, choice: Choice, labelled: bool) -> Iterator[Recor
         return layout.adopt(sheet, columns)
 
     if in_memory:
-        sheets = iter([Sheet.of("The table", as_text(in_memory.frame))])
+        sheets = iter([Sheet.of(IN_MEMORY, as_text(in_memory.frame))])
     else:
         sheets = read_parts(
             told.path or path, [*columns.values(), *layout.headers], told.sheet, told.encoding
         )
-    link_tables = {kind: source.link_table for kind, source in told.nodes.items() if source.link_table}
-    if not link_tables:
-        return layout.read(map(adopted, sheets), labelled)
-    sheet = Sheet.concat(sheets)
-    linked = {
-        node.node_type: read_links(table, sheet, told.id_column or layout.id_column, node)
-        for node in layout.nodes
-        if (table := link_tables.get(node.node_type))
-    }
-    return iter([layout.records(adopted(sheet), labelled, linked=linked)])
+    about_nodes = sides.node_attributes(layout), sides.node_links(layout)
+    return (part.with_nodes(*about_nodes) for part in sides.read(layout, map(adopted, sheets), labelled))
 
 
 def read_articles(dataset: Dataset, articles: Articles, **columns: Any) -> Iterator[Records]:
@@ -112,26 +105,3 @@ def _columns(told: Description) -> dict[str, str]:
     columns["text"] = told.text_column[0] if len(told.text_column) == 1 else None
     columns["id"] = told.id_column
     return {role: name for role, name in columns.items() if name}
-
-
-def _adapted(layout: Layout, told: Description) -> Layout:
-    return replace(
-        layout,
-        nodes=[_adapted_node(node, told.nodes.get(node.node_type, NodeSource())) for node in layout.nodes],
-        text_columns=told.text_column if len(told.text_column) > 1 else layout.text_columns,
-        label_column=told.label_column or layout.label_column,
-        date_column=told.date_column or layout.date_column,
-        date_order=told.date_order or layout.date_order,
-    )
-
-
-def _adapted_node(node: NodeLayout, source: NodeSource) -> NodeLayout:
-    table = source.profile_table
-    return replace(
-        node,
-        separators=node.separators if source.separators is None else source.separators,
-        profile_columns=source.profile_columns or node.profile_columns,
-        profiles=read_profiles(table, node.node_type, source.column or node.column, node.name_key)
-        if table
-        else node.profiles,
-    )

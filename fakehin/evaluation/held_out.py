@@ -97,7 +97,8 @@ def _other_data(predictor: Predictor, choice: Choice) -> tuple[Records, Task, bo
     task, recorded = predictor.task, predictor.checkpoint.config.data
     if is_new_table(choice):
         return Records.join(read_new(predictor.dataset, choice, labelled=True)), task, True
-    data = load_data(recorded if choice.name == recorded.name and not choice.options else choice)
+    same = choice.name == recorded.name and not choice.options
+    data = load_data(recorded if same else choice, like=predictor.dataset.layout())
     whole = data.choice.name == "table" and not (data.records.articles["split"] == "test").any()
     labels = data.dataset.labels
     if task.name == "binary" and not set(labels.names) <= set(task.labels.names):

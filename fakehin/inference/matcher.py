@@ -91,7 +91,7 @@ class Matcher:
 
     def read(self, claims: Articles, **columns: Any) -> Iterator[Records]:
         """The claims in parts. A table may come with its own `text_column`, `id_column` and `encoding`."""
-        layout = replace(self._dataset.layout(), nodes=[])  # no column but the text is missed
+        layout = self._dataset.layout().texts_only()
         if "text_column" in columns:
             layout = replace(layout, text_columns=layout.text_columns[:1])
         reader = copy.copy(self._dataset)

@@ -10,7 +10,8 @@ from fakehin.data.datasets.builtin import About, RewritingLayout, rewritten, wit
 from fakehin.data.datasets.download import Download
 from fakehin.data.records import Records
 from fakehin.data.tables.cells import usual_separators
-from fakehin.data.tables.layout import Layout, NodeLayout
+from fakehin.data.tables.layout import Layout
+from fakehin.data.tables.node_layout import NodeLayout
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.verdicts import Verdicts
 from fakehin.plugins import base

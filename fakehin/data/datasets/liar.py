@@ -13,8 +13,9 @@ from fakehin.data.datasets.builtin import About, RewritingLayout, assemble
 from fakehin.data.datasets.download import Download
 from fakehin.data.labels import POLITIFACT_SCALE
 from fakehin.data.records import Records
-from fakehin.data.tables.cells import usual_separators
-from fakehin.data.tables.layout import Layout, NodeLayout, joined
+from fakehin.data.tables.cells import joined, usual_separators
+from fakehin.data.tables.layout import Layout
+from fakehin.data.tables.node_layout import NodeLayout
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.verdicts import Verdicts
 from fakehin.errors import UserError

@@ -12,20 +12,24 @@ from fakehin import console
 from fakehin.data.base import Dataset
 from fakehin.data.labels import Labels
 from fakehin.data.limits import check_label_column
-from fakehin.data.records import Records
+from fakehin.data.records import ARTICLE, Records
+from fakehin.data.tables.aliases import Aliases
 from fakehin.data.tables.cells import SEPARATORS, infer_separators, split_cells
 from fakehin.data.tables.dates import DateOrder, infer_order, parse_dates
 from fakehin.data.tables.description import Description, NodeSource
-from fakehin.data.tables.layout import Layout, NodeLayout, plain_names
+from fakehin.data.tables.fitting import adapted_node, fit_attributes, fit_node, moved, with_profiles
+from fakehin.data.tables.layout import Layout
 from fakehin.data.tables.nested import as_text
+from fakehin.data.tables.node_layout import NodeLayout, plain_names
 from fakehin.data.tables.reader import read_parts, read_table
-from fakehin.data.tables.sheet import Sheet
-from fakehin.data.tables.side_tables import read_links, read_profiles
+from fakehin.data.tables.sheet import IN_MEMORY, Sheet
+from fakehin.data.tables.side_tables import SideTables
+from fakehin.data.tables.values import ValueColumn
 from fakehin.data.tables.verdicts import Verdicts, label_keys
-from fakehin.errors import UserError, counted, listing
+from fakehin.errors import UserError, counted, listing, unknown
 from fakehin.files import same_file
 from fakehin.plugins.base import State
-from fakehin.text.normal_forms import NAME_KEYS
+from fakehin.text.normal_forms import NAME_KEYS, name_key
 
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -42,6 +46,8 @@ class Table(Dataset):
     options: Description
     frame: pl.DataFrame | None = None
     """The table itself, if it has no path."""
+    like: Layout | None = None
+    """The layout of a model that is to be tested on this table, whose aliases and values then hold."""
     _layout: Layout | None = None
 
     @classmethod
@@ -53,10 +59,8 @@ class Table(Dataset):
 
     def records(self) -> Records:
         sheet = self._sheet()
-        self._set_layout(self._verdicts(sheet), *self._node_choices(sheet), self._date_order(sheet))
-        layout = self.layout()
-        records = layout.records(sheet, labelled=True, linked=self._link_tables(sheet))
-        layout.verdicts.report(self._label_cells(sheet), records.articles["label"])
+        records = self._fit(sheet, self._verdicts(sheet), labelled=True)
+        self.layout().verdicts.report(self._label_cells(sheet), records.articles["label"])
         ids = records.articles["id"]
         if ids.n_unique() < ids.len():
             again = ~ids.is_first_distinct()
@@ -66,8 +70,7 @@ class Table(Dataset):
     def archive(self) -> Records:
         """The articles with their verdicts as written, if they have any, less those of `ignore_labels`."""
         sheet, options = self._sheet(to_learn=False), self.options
-        self._set_layout(Verdicts.of(self.labels), *self._node_choices(sheet), self._date_order(sheet))
-        records = self.layout().records(sheet, labelled=False, linked=self._link_tables(sheet))
+        records = self._fit(sheet, Verdicts.of(self.labels), labelled=False)
         labels = self._label_cells(sheet) if options.label_column else sheet.find("label")
         if options.date_column is None and (dates := sheet.find("date")) is not None:
             records = replace(records, articles=records.articles.with_columns(date=_dates_if_clear(dates)))
@@ -86,11 +89,9 @@ class Table(Dataset):
         options, layout = self.options, self.layout()
         if not (options.path and same_file(path, options.path)):
             return super().read(path, labelled)
-        # The sheet, encoding and link tables that the options name belong to the training file alone.
-        if any(source.link_table for source in options.nodes.values()):
-            sheet = read_table(path, layout.headers, options.sheet, options.encoding)
-            return iter([layout.records(sheet, labelled, linked=self._link_tables(sheet))])
-        return layout.read(read_parts(path, layout.headers, options.sheet, options.encoding), labelled)
+        # The sheet, encoding, link tables and vector files that the options name belong to this file alone.
+        sheets = read_parts(path, layout.headers, options.sheet, options.encoding)
+        return SideTables(options).read(layout, sheets, labelled)
 
     def layout(self) -> Layout:
         if self._layout is None:
@@ -110,34 +111,68 @@ class Table(Dataset):
                 if node.profiles is not None
             },
             "date_order": layout.date_order,
+            "attributes": {
+                kind: [column.state() for column in owner.attributes]
+                for kind, owner in [(ARTICLE, layout), *((node.node_type, node) for node in layout.nodes)]
+            },
+            "link_values": {
+                node.node_type: [column.state() for column in node.link_values or ()] for node in layout.nodes
+            },
         }
 
     def load_state(self, state: State) -> None:
-        labels = Labels.restore(state["labels"])
+        def columns(key: str, kind: str) -> list[ValueColumn]:
+            return [*map(ValueColumn.restore, state.get(key, {}).get(kind, ()))]  # format 1 has none
+
         profiles = {kind: pl.DataFrame(table, _PROFILES) for kind, table in state["profiles"].items()}
-        self._set_layout(
-            Verdicts(labels, state["meanings"], self.options.text_version),
-            state["separators"],
-            profiles,
-            state["date_order"],
-        )
+        nodes = [
+            replace(
+                self._node(kind, state["separators"][kind]),
+                profiles=profiles.get(kind),
+                link_values=columns("link_values", kind),
+                attributes=columns("attributes", kind),
+            )
+            for kind in self.options.nodes
+        ]
+        verdicts = Verdicts(Labels.restore(state["labels"]), state["meanings"], self.options.text_version)
+        self._set_layout(verdicts, nodes, state["date_order"], columns("attributes", ARTICLE))
+
+    def _fit(self, sheet: Sheet, verdicts: Verdicts, labelled: bool) -> Records:
+        """Fix all that a whole file decides, so that from here on each row is read alone. Then read it."""
+        options, like, sides = self.options, self.like, SideTables(self.options)
+        trained = {node.node_type: node for node in like.nodes} if like else {}
+        nodes = []
+        for kind, source in options.nodes.items():
+            node = self._node(kind, _separators(sheet, kind, source))
+            if kind in trained:
+                known = adapted_node(trained[kind], source)
+                node = replace(
+                    node, aliases=known.aliases, link_values=known.link_values, attributes=known.attributes
+                )
+            else:
+                node = fit_node(node, source, sheet, sides, verdicts)
+            nodes.append(with_profiles(node, sides, verdicts))
+        attributes = moved(like.attributes, options) if like else [*fit_attributes(options, sheet, verdicts)]
+        self._set_layout(verdicts, nodes, self._date_order(sheet), attributes)
+        layout = self.layout()
+        (records,) = sides.read(layout, [sheet], labelled)
+        records = records.with_nodes(sides.node_attributes(layout), sides.node_links(layout))
+        _check_node_links(records)
+        return records
+
+    def _node(self, kind: str, separators: list[str]) -> NodeLayout:
+        source = self.options.nodes[kind]
+        aliases = Aliases(NAME_KEYS[self.options.text_version]).extended(source.aliases)
+        return NodeLayout(kind, separators, _column(source), source.profile_columns, aliases=aliases)
 
     def _set_layout(
         self,
         verdicts: Verdicts,
-        separators: dict[str, list[str]],
-        profiles: dict[str, pl.DataFrame],
+        nodes: list[NodeLayout],
         date_order: DateOrder | None,
+        attributes: list[ValueColumn],
     ) -> None:
-        """Fix everything that a whole file decides, so that from here on each row is read alone."""
         options = self.options
-        name_key = NAME_KEYS[options.text_version]
-        nodes = [
-            NodeLayout(
-                kind, separators[kind], _column(source), source.profile_columns, profiles.get(kind), name_key
-            )
-            for kind, source in options.nodes.items()
-        ]
         self._layout = Layout(
             verdicts,
             nodes,
@@ -146,11 +181,19 @@ class Table(Dataset):
             options.id_column,
             options.date_column,
             date_order,
+            attributes,
         )
         self.labels = verdicts.labels
+        ends = [
+            kind
+            for table in options.node_links.values()
+            for kind in (table.source_type, table.target_type)
+            if kind
+        ]
+        described = {node.node_type for node in nodes if node.has_words}
         self.node_types = {
-            kind: ["identity", "tfidf"] if source.profile_columns or source.profile_table else "identity"
-            for kind, source in options.nodes.items()
+            kind: ["identity", "tfidf"] if kind in described else "identity"
+            for kind in (*options.nodes, *ends)
         }
 
     def _sheet(self, to_learn: bool = True) -> Sheet:
@@ -164,14 +207,19 @@ class Table(Dataset):
             options.split_column,
         ]
         named += [name for node in options.nodes.values() for name in (node.column, *node.profile_columns)]
+        values = [*options.number_columns, *options.vectors.values()]
+        for node in options.nodes.values():
+            values += [*node.number_columns, *node.vectors.values(), *node.value_headers.values()]
+        named += values
         if self.frame is not None:
-            sheet = Sheet.of("The table", as_text(self.frame))
+            sheet = Sheet.of(IN_MEMORY, as_text(self.frame))
         elif options.path:
             sheet = read_table(options.path, [*texts, *filter(None, named)], options.sheet, options.encoding)
         else:
             raise UserError(
                 "It was a data frame or standard input, which is not stored. Pass it again as `data`."
             )
+        sheet = replace(sheet, decimal=options.decimal)
         features = [sheet.column(name, fix="Name the texts' column with --text-column.") for name in texts]
         for kind, source in options.nodes.items():
             features += [sheet.column(name) for name in source.profile_columns]
@@ -184,9 +232,9 @@ class Table(Dataset):
             return sheet
         labels = self._label_cells(sheet)
         check_label_column(labels, sheet.source, sheet.rows)
-        if labels.name in (cells.name for cells in features):
+        if labels.name in {*(cells.name for cells in features), *sheet.headers(values)}:
             raise UserError(
-                f"{labels.name!r} holds the labels, so it cannot also be a text, node or profile."
+                f"{labels.name!r} holds the labels, so it cannot also be a text, node, profile or number."
             )
         return sheet
 
@@ -199,17 +247,6 @@ class Table(Dataset):
         sides = options.fake_labels, options.real_labels, options.ignore_labels
         return Verdicts.infer(
             self._label_cells(sheet), *sides, options.merge_labels, options.scale, options.text_version
-        )
-
-    def _node_choices(self, sheet: Sheet) -> tuple[dict[str, list[str]], dict[str, pl.DataFrame]]:
-        sources = self.options.nodes.items()
-        return (
-            {kind: _separators(sheet, kind, source) for kind, source in sources},
-            {
-                kind: read_profiles(table, kind, _column(source), NAME_KEYS[self.options.text_version])
-                for kind, source in sources
-                if (table := source.profile_table)
-            },
         )
 
     def _date_order(self, sheet: Sheet) -> DateOrder | None:
@@ -243,12 +280,23 @@ class Table(Dataset):
             )
         return splits
 
-    def _link_tables(self, sheet: Sheet) -> dict[str, pl.DataFrame]:
-        return {
-            node.node_type: read_links(table, sheet, self.options.id_column, node)
-            for node in self.layout().nodes
-            if (table := self.options.nodes[node.node_type].link_table)
-        }
+
+def _check_node_links(records: Records) -> None:
+    """Links that reach no article's nodes are likely to have a wrong type, or names in another form."""
+    for (source, relation, target), links in records.node_links.items():
+        ends = {end: kind for end, kind in (("source", source), ("target", target)) if kind in records.links}
+        if not ends or ARTICLE in (source, target):
+            problem = unknown("node type", ARTICLE if ends else source, records.links)
+            raise UserError(f"data.node_links.{relation}: {problem}")
+        for end, kind in ends.items():
+            names = (
+                table.select(name_key(pl.first().unique())).to_series()
+                for table in (links.select(end), records.links[kind].select("name"))
+            )
+            if not next(names).is_in(next(names).implode()).any():
+                console.warn(
+                    f"No {end} of a {relation!r} link is any article's {kind}. Check the names and types."
+                )
 
 
 def _dates_if_clear(cells: pl.Series) -> pl.Series:

@@ -30,7 +30,7 @@ def infer_separators(cells: pl.Series, *headers: str) -> list[str]:
     return [*SEPARATORS, ","] if _commas_separate(cells, " ".join(headers).lower()) else [*SEPARATORS]
 
 
-def split_cells(cells: pl.Series, separators: Sequence[str]) -> pl.DataFrame:
+def split_cells(cells: pl.Series, separators: Sequence[str], keep_empty: bool = False) -> pl.DataFrame:
     """The `row` and `name` of every node in a column. A list, as JSON or Python writes it, is taken as is."""
     joined = cells.str.replace_many(list(separators), [_BREAK], leftmost=True) if separators else cells
     written = cells.filter(cells.str.contains(_LIST)).unique()
@@ -42,7 +42,7 @@ def split_cells(cells: pl.Series, separators: Sequence[str]) -> pl.DataFrame:
         .select(row=pl.int_range(pl.len()), name="name")
         .explode("name")
         .with_columns(pl.col("name").str.strip_chars())
-        .filter(pl.col("name") != "")
+        .filter(keep_empty or pl.col("name") != "")
     )
 
 
@@ -53,7 +53,7 @@ def _listed(cell: str) -> str | None:
                 items = parse(cell)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
-        names = _BREAK.join(str(item) for item in items if item is not None)
+        names = _BREAK.join("" if item is None else str(item) for item in items)
         return whole_characters(names)  # an escape may stand for half a character
     return None
 
@@ -87,3 +87,15 @@ def _share_of_free_parts(names: pl.Series) -> float:
     free = (pl.col("opens").any() & pl.col("closes").any()).over("name")
     alone = pl.col("opens") & pl.col("closes")
     return parts.select(free.filter(~alone).mean()).item() or 0.0
+
+
+def joined(columns: Sequence[pl.Series]) -> pl.Series:
+    """Several columns as one text, with no trace of the empty cells."""
+    if len(columns) == 1:
+        return columns[0].fill_null("")
+    return pl.select(pl.concat_str(map(pl.lit, columns), separator=" ", ignore_nulls=True)).to_series()
+
+
+def small_frame(schema: pl.Schema, **columns: Sequence[object]) -> pl.DataFrame:
+    """A small table, quicker than from a dict. A column that is left out is one empty cell."""
+    return pl.DataFrame([pl.Series(name, columns.get(name, [None]), dtype) for name, dtype in schema.items()])

@@ -15,6 +15,7 @@ DateOrder = Literal["day-first", "month-first"]
 
 _ISO = r"^\d{4}-\d\d-\d\d"
 _TIME = r"(?i)[\sT,]+(?:at )?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?(?:\s*[+-]\d\d:?\d\d)?"
+_CLOCK = r"(?i)(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))?(?:\s*([ap])\.?m\b\.?)?(?:\s*([+-])(\d\d):?(\d\d))?"
 _NUMERIC = r"\b(?P<first>[0-9]{1,2})[-/. ] ?(?P<second>[0-9]{1,2})[-/. ] ?(?P<year>[0-9]{4}|[0-9]{2})\b"
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
 _NO_YEAR = datetime.datetime(4, 1, 1)
@@ -69,6 +70,18 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> pl.Series:
     parsed = pl.Series([_parse(day, order) for day in distinct], dtype=pl.Date)
     others = days.replace_strict(distinct, parsed, default=None, return_dtype=pl.Date)
     return dates.fill_null((stamps // 86_400).cast(pl.Date)).fill_null(others)
+
+
+def parse_instants(cells: pl.Series, order: DateOrder | None) -> pl.Series:
+    """Each cell's date and time in Unix seconds. By default it is in UTC, and at midnight."""
+    clock = cells.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second, hours_off, minutes_off = (
+        clock[group].cast(pl.Float64, strict=False).fill_null(0) for group in "12367"
+    )
+    half = clock["4"].str.to_lowercase().replace_strict({"a": 0, "p": 12}, default=None)
+    offset = (hours_off * 60 + minutes_off) * clock["5"].replace_strict({"-": -1}, default=1)
+    minutes = (hour % 12 + half).fill_null(hour) * 60 + minute - offset
+    return parse_dates(cells, order).cast(pl.Float64) * 86_400 + minutes * 60 + second
 
 
 def _parse(text: str, order: DateOrder | None) -> datetime.date | None:

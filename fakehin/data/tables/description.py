@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import Field
@@ -10,8 +10,10 @@ from pydantic import Field
 from fakehin.charsets import codec_name
 from fakehin.config.layers import Settings, read_yaml
 from fakehin.config.options import Options
-from fakehin.data.records import ARTICLE
+from fakehin.data.records import ARTICLE, LINK_VALUES
 from fakehin.data.tables.dates import DateOrder
+from fakehin.data.tables.sheet import DecimalMark
+from fakehin.data.tables.vectors import is_vector_file
 from fakehin.errors import UserError
 from fakehin.files import STANDARD_INPUT
 
@@ -37,14 +39,50 @@ Names = Annotated[list[Name], pydantic.BeforeValidator(_as_list)]
 Encoding = Annotated[Name, pydantic.AfterValidator(codec_name)]
 
 
+class ValueColumns(Options):
+    """The numbers and vectors of a table's articles, or of its nodes."""
+
+    number_columns: Names = []
+    """Columns of amounts, such as likes or followers."""
+    vectors: dict[Name, Name] = Field(default_factory=dict)
+    """For each vector's name, its column of lists, or a .npy file with a row for each row of the table."""
+
+    @pydantic.field_validator("vectors", mode="before")
+    @classmethod
+    def _by_name(cls, value: Any) -> Any:
+        """A column or a file may stand alone, and then it gives the name."""
+        if isinstance(value, dict):
+            return value
+        return {Path(str(each)).stem if is_vector_file(str(each)) else each: each for each in _as_list(value)}
+
+    @pydantic.model_validator(mode="after")
+    def _distinct(self) -> Self:
+        names = [name.casefold() for name in (*self.number_columns, *self.vectors)]
+        if len(set(names)) < len(names):
+            raise ValueError(f"{max(names, key=names.count)!r} is named twice among the numbers and vectors.")
+        return self
+
+
+class LinkColumns(Options):
+    """What each link says."""
+
+    weight_column: Name | None = None
+    kind_column: Name | None = None
+    time_column: Name | None = None
+    """Seconds since the article appeared, or dates and times."""
+
+    @property
+    def value_headers(self) -> dict[str, str]:
+        return {name: header for name in LINK_VALUES if (header := getattr(self, f"{name}_column"))}
+
+
 class SideTable(Options):
     """A second table, or another sheet of a workbook. A bare string is its path."""
 
     path: Path
     sheet: Name | None = None
     encoding: Encoding | None = None
-    name_column: Name | None = None
-    """The nodes' names, if that column is not called what the type or its own column is, or `name`."""
+    decimal: DecimalMark | None = None
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -52,21 +90,44 @@ class SideTable(Options):
         return {"path": value} if isinstance(value, str | Path) else _merged(value, "path")
 
 
-class ProfileTable(SideTable):
+class _NodeTable(SideTable):
+    name_column: Name | None = None
+    """The nodes' names, if that column is not called what the type or its own column is, or `name`."""
+
+
+class _NodeColumns(ValueColumns):
+    word_columns: Names = []
+    """Columns of the profile that are read as words even if they look like amounts."""
+
+
+class ProfileTable(_NodeColumns, _NodeTable):
     """A row for each node."""
 
     columns: Names = []
     """What describes a node. By default, every other column."""
 
 
-class LinkTable(SideTable):
+class LinkTable(LinkColumns, _NodeTable):
     """A row for each link between an article and a node."""
 
     id_column: Name | None = None
     """The articles' ids, if that column is not called what it is in the articles' table."""
 
 
-class NodeSource(Options):
+class NodeLinkTable(SideTable):
+    """A row for each link from one node to another."""
+
+    source_type: Name
+    target_type: Name | None = None
+    """By default, the source's type."""
+    source_column: Name | None = None
+    """By default, `source` or `from`."""
+    target_column: Name | None = None
+    """By default, `target` or `to`."""
+    weight_column: Name | None = None
+
+
+class NodeSource(LinkColumns, _NodeColumns):
     """Where the nodes of one type are. A bare string is their column."""
 
     column: Name | None = None
@@ -75,6 +136,8 @@ class NodeSource(Options):
     profile_columns: Names = []
     profile_table: ProfileTable | None = None
     link_table: LinkTable | None = None
+    aliases: dict[Name, Names] = Field(default_factory=dict)
+    """A node's name, and the others that mean it."""
 
     @property
     def separators(self) -> list[str] | None:
@@ -87,8 +150,18 @@ class NodeSource(Options):
     def _from_column(cls, value: Any) -> Any:
         return _merged(value, "column") if isinstance(value, dict | cls) else {"column": value}
 
+    @pydantic.model_validator(mode="after")
+    def _in_the_right_table(self) -> Self:
+        if self.link_table and self.value_headers:
+            raise ValueError(f"{next(iter(self.value_headers))}_column belongs under link_table.")
+        if any(map(is_vector_file, self.vectors.values())):
+            raise ValueError(
+                "a .npy file of nodes' vectors belongs under the profile_table that names its rows."
+            )
+        return self
 
-class Description(Options):
+
+class Description(ValueColumns):
     """A table of articles. Columns called text, label and id need no mention."""
 
     path: Path | None
@@ -107,10 +180,14 @@ class Description(Options):
     """Dates, for a split by time."""
     date_order: DateOrder | None = None
     """For dates such as 01/02/2024, if none shows which comes first."""
+    decimal: DecimalMark | None = None
+    """The decimal mark, for numbers such as 1.234, if none shows what it is."""
     split_column: Name | None = None
     """Your own split: train, val and test."""
     nodes: dict[Name, NodeSource] = Field(default_factory=dict)
     """For each node type, its column, or its separator, profiles and link table."""
+    node_links: dict[Name, NodeLinkTable] = Field(default_factory=dict)
+    """For each relation between nodes, such as `follows`, its table."""
     fake_labels: Names = []
     real_labels: Names = []
     ignore_labels: Names = []
@@ -120,7 +197,7 @@ class Description(Options):
     scale: Names = []
     """Every label, from the least true to the most."""
     text_version: Literal[1, 2] = 2
-    """How labels and the names in profile tables are matched. 1 is for models that release 0.1.0 trained."""
+    """How labels, names and profiles are read. 1 is for models that release 0.1.0 trained."""
 
     @pydantic.field_validator("nodes")
     @classmethod
@@ -134,11 +211,14 @@ class Description(Options):
         return nodes
 
     def locate(self, folder: Path = Path()) -> None:
-        """Make the path of every table absolute, from `folder`."""
+        """Make the path of every file absolute, from `folder`."""
         sides = [side for node in self.nodes.values() for side in (node.profile_table, node.link_table)]
-        for table in (self, *sides):
+        for table in (self, *sides, *self.node_links.values()):
             if table is not None and table.path:
                 table.path = _located(table.path, folder)
+            if isinstance(table, ValueColumns):
+                files = {name: Path(each) for name, each in table.vectors.items() if is_vector_file(each)}
+                table.vectors.update({name: str(_located(file, folder)) for name, file in files.items()})
 
 
 def is_description(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import polars as pl
@@ -55,7 +56,10 @@ def written(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): written(inner) for key, inner in value.items()}
     if _is_collection(value):
-        return [item for item in map(written, value) if item is not None]
+        items = list(value)
+        cells = list(map(written, items))
+        in_place = any(cells) and any(isinstance(item, Real) for item in items)  # a vector keeps its gaps
+        return cells if in_place else [cell for cell in cells if cell is not None]
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return None if text in _MISSING else text.removesuffix(".0")
 

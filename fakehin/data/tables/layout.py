@@ -1,40 +1,29 @@
 """Which column of a table holds what, and the one translation of rows into records."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import polars as pl
 
 from fakehin import console
 from fakehin.data.limits import MAX_NEIGHBOURS, check_limits
-from fakehin.data.records import ARTICLE_COLUMNS, LINK_COLUMNS, Records
-from fakehin.data.tables.cells import split_cells
+from fakehin.data.records import ARTICLE_COLUMNS, Records
+from fakehin.data.tables.cells import joined, small_frame
 from fakehin.data.tables.dates import DateOrder, parse_dates
-from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.node_layout import ARTICLES_OWN, NodeLayout
+from fakehin.data.tables.sheet import IN_MEMORY, Sheet
+from fakehin.data.tables.values import ValueColumn
 from fakehin.data.tables.verdicts import Verdicts
-from fakehin.errors import listing, unknown
-from fakehin.text.normal_forms import NameKey, name_key
+from fakehin.errors import UserError, listing, unknown
 
-Cells = Mapping[str, str | list[str]]
-"""One row of a table, by plain names: the text, and a name or a list of them for each node type."""
-
-_ARTICLES_OWN = ("text", "label", "id")
+Cells = Mapping[str, Any]
+"""One row of a table, by plain names: the text, one name or several for each node type, and any values."""
 
 
-def plain_names(node_type: str) -> list[str]:
-    """What a node type's column may be called, if nobody says: the type, or its plural or singular."""
-    plurals = [f"{node_type}s", f"{node_type}es", f"{node_type.removesuffix('y')}ies"]
-    names = [node_type, *plurals, node_type.removesuffix("s")]
-    return [name for name in names if name.lower() not in _ARTICLES_OWN]
-
-
-def joined(columns: Sequence[pl.Series]) -> pl.Series:
-    """Several columns as one text, with no trace of the empty cells."""
-    if len(columns) == 1:
-        return columns[0].fill_null("")
-    return pl.select(pl.concat_str(map(pl.lit, columns), separator=" ", ignore_nulls=True)).to_series()
+def _is_names(cell: Any) -> bool:
+    return isinstance(cell, str) or (isinstance(cell, list) and all(isinstance(name, str) for name in cell))
 
 
 def _evened(texts: pl.Series) -> pl.Series:
@@ -44,50 +33,6 @@ def _evened(texts: pl.Series) -> pl.Series:
         return texts
     evened = texts.gather(beyond_ascii).str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
     return texts.clone().scatter(beyond_ascii, evened)
-
-
-def _frame(schema: pl.Schema, **columns: Sequence[object]) -> pl.DataFrame:
-    """A small table, quicker than from a dict. A column that is left out is one empty cell."""
-    return pl.DataFrame([pl.Series(name, columns.get(name, [None]), dtype) for name, dtype in schema.items()])
-
-
-@dataclass(frozen=True)
-class NodeLayout:
-    """Where one type's nodes are. `profiles` are those of a profile table, by `name_key`."""
-
-    node_type: str
-    separators: Sequence[str]
-    column: str | None = None
-    profile_columns: Sequence[str] = ()
-    profiles: pl.DataFrame | None = None
-    name_key: NameKey = name_key
-
-    def cells(self, sheet: Sheet) -> pl.Series | None:
-        return sheet.find(self.column, *plain_names(self.node_type))
-
-    def links(self, sheet: Sheet, names: pl.DataFrame | None = None) -> pl.DataFrame:
-        """The nodes in the sheet's cells, or else the given `row`s and `name`s, with their profiles."""
-        if names is None:
-            cells = self.cells(sheet)
-            names = split_cells(sheet.blank() if cells is None else cells, self.separators)
-        parts = [cells.gather(names["row"]) for cells in self._profile_cells(sheet)]
-        if self.profiles is not None:
-            distinct = names.select(pl.col("name").unique()).with_columns(key=self.name_key(pl.col("name")))
-            known = distinct.join(self.profiles, on="key")
-            parts.append(names.join(known, on="name", how="left", maintain_order="left")["profile"])
-        return names.with_columns(profile=joined(parts) if parts else pl.lit("")).cast(LINK_COLUMNS)
-
-    def links_of_cell(self, cell: str | list[str]) -> pl.DataFrame:
-        """`links` for one cell that is not a list written as text, with no profiles."""
-        if isinstance(cell, str):
-            cell = re.split("|".join(map(re.escape, self.separators)), cell) if self.separators else [cell]
-        names = [name for name in map(str.strip, cell) if name]
-        return _frame(LINK_COLUMNS, row=[0] * len(names), name=names, profile=[""] * len(names))
-
-    def _profile_cells(self, sheet: Sheet) -> list[pl.Series]:
-        own = [cells for name in self.profile_columns if (cells := sheet.find(name)) is not None]
-        plain = None if own else sheet.find(f"{self.node_type}_profile")
-        return own if plain is None else [plain]
 
 
 @dataclass(frozen=True)
@@ -101,6 +46,7 @@ class Layout:
     id_column: str | None = None
     date_column: str | None = None
     date_order: DateOrder | None = None
+    attributes: Sequence[ValueColumn] = ()
     _warned: set[str] = field(default_factory=set, init=False, repr=False)
 
     @property
@@ -110,16 +56,24 @@ class Layout:
         named += [
             name for node in self.nodes for name in (node.column or node.node_type, *node.profile_columns)
         ]
-        return [name for name in (*named, *_ARTICLES_OWN) if name]
+        values = [column for node in self.nodes for column in (*(node.link_values or ()), *node.attributes)]
+        named += [column.header for column in (*self.attributes, *values) if not column.in_side_table]
+        return [name for name in (*named, *ARTICLES_OWN) if name]
 
-    def read(self, sheets: Iterable[Sheet], labelled: bool) -> Iterator[Records]:
-        """The records of a new table, a part at a time."""
+    def read(
+        self,
+        sheets: Iterable[Sheet],
+        labelled: bool,
+        linked: Mapping[str, pl.DataFrame] = {},
+        vectors: Mapping[str, pl.Series] = {},
+    ) -> Iterator[Records]:
+        """The records of a table, a part at a time. With `linked` or `vectors` it must be one part."""
         self._warned.clear()
         first_id = 1
         for sheet in sheets:
-            records = self.records(sheet, labelled, first_id)
+            records = self.records(sheet, labelled, first_id, linked, vectors)
             for node in self.nodes:
-                self._warn_of_missing_columns(sheet, node)
+                self._warn_of_missing_columns(sheet, node, node.node_type in linked)
             yield records
             first_id += len(sheet)
 
@@ -138,9 +92,10 @@ class Layout:
         sheet: Sheet,
         labelled: bool,
         first_id: int = 1,
-        linked: Mapping[str, pl.DataFrame] | None = None,
+        linked: Mapping[str, pl.DataFrame] = {},
+        vectors: Mapping[str, pl.Series] = {},
     ) -> Records:
-        """`linked` has the rows and names of the node types that come from link tables."""
+        """`linked` has the links that come from link tables, and `vectors` those that come from files."""
         columns = {
             "text": self._texts(sheet),
             "id": self._ids(sheet, first_id),
@@ -149,10 +104,15 @@ class Layout:
             "split": sheet.blank(),
         }
         articles = pl.DataFrame(columns).select(ARTICLE_COLUMNS.names()).cast(ARTICLE_COLUMNS)
-        links = {node.node_type: node.links(sheet, (linked or {}).get(node.node_type)) for node in self.nodes}
-        records = Records(articles, links, sheet.cells)
+        links = {node.node_type: node.links(sheet, linked.get(node.node_type)) for node in self.nodes}
+        attributes = pl.DataFrame(list(self._attributes(sheet, vectors)))
+        records = Records(articles, links, sheet.cells.drop(self._vector_headers(sheet)), attributes)
         check_limits(records, sheet.source, sheet.rows)
         return records
+
+    def texts_only(self) -> Self:
+        """For a reader that must miss no column but the text."""
+        return replace(self, nodes=[], attributes=[])
 
     def rewrites(self, headers: Sequence[str]) -> bool:
         """Whether the cells under these headers may be changed before they are read."""
@@ -163,8 +123,11 @@ class Layout:
         written = {name: cell.strip() for name, cell in cells.items() if isinstance(cell, str)}
         if (
             not written["text"]
+            or self.attributes
+            or not all(map(_is_names, cells.values()))
+            or any("." in name for name in cells)
             or sum(map(len, cells.values())) > MAX_NEIGHBOURS
-            or any(node.profiles is not None for node in self.nodes)
+            or any(node.profiles is not None or node.link_values or node.attributes for node in self.nodes)
             or any(written.get(node.node_type, "").startswith("[") for node in self.nodes)
         ):
             return None
@@ -172,7 +135,7 @@ class Layout:
         links = {node.node_type: node.links_of_cell(cells.get(node.node_type, "")) for node in self.nodes}
         row = {name: written.get(name, json.dumps(cell, ensure_ascii=False)) for name, cell in cells.items()}
         columns = pl.DataFrame([pl.Series(name, [cell or None], pl.String) for name, cell in row.items()])
-        return Records(_frame(ARTICLE_COLUMNS, id=["1"], text=[text]), links, columns)
+        return Records(small_frame(ARTICLE_COLUMNS, id=["1"], text=[text]), links, columns)
 
     def _texts(self, sheet: Sheet) -> pl.Series:
         found = {name: sheet.find(name) for name in self.text_columns}
@@ -212,17 +175,51 @@ class Layout:
             self._warn("dates", f"{sheet.place(unread)}: {example!r} is not a clear date, and is left empty.")
         return dates
 
-    def _warn_of_missing_columns(self, sheet: Sheet, node: NodeLayout) -> None:
-        kind = node.node_type
-        if node.cells(sheet) is None:
+    def _attributes(self, sheet: Sheet, vectors: Mapping[str, pl.Series]) -> Iterator[pl.Series]:
+        for column in self.attributes:
+            if column.name in vectors:
+                yield vectors[column.name]
+            elif (cells := sheet.find(column.header, column.name)) is not None:
+                yield column.read(sheet, cells)
+            elif sheet.source == IN_MEMORY:  # a dict says that a value is unknown by leaving its key out
+                self._warn(f"no {column.name}", f"No {column.name!r} is given, so it counts as unknown.")
+            else:
+                raise UserError(f"{sheet.source} {column.absent()}")
+
+    def _vector_headers(self, sheet: Sheet) -> set[str]:
+        """As text, vectors would take much room and tell a reader nothing."""
+        found = [sheet.find(column.header, column.name) for column in self.attributes if column.width]
+        found += [
+            node.value_cells(sheet, each) for node in self.nodes for each in node.attributes if each.width
+        ]
+        return {cells.name for cells in found if cells is not None}
+
+    def _warn_of_missing_columns(self, sheet: Sheet, node: NodeLayout, from_link_table: bool) -> None:
+        kind, cells = node.node_type, node.cells(sheet)
+        if cells is None and not from_link_table:
             name = node.column or kind
             self._warn(
                 f"no {kind}", f"{sheet.source} has no column {name!r}, so its articles link to no {kind}."
             )
-        elif sheet.find(f"{kind}_profile") is None and (
-            missing := [name for name in node.profile_columns if sheet.find(name) is None]
-        ):
-            self._warn(f"no {kind}", f"{sheet.source} has no {listing(missing)} to describe a new {kind}.")
+            return
+        described = sheet.find(f"{kind}_profile") is not None
+        missing = [name for name in node.profile_columns if not described and sheet.find(name) is None]
+        missing += [
+            str(column.header)
+            for column in node.attributes
+            if not column.in_side_table and node.value_cells(sheet, column) is None
+        ]
+        if missing:
+            shown = listing(dict.fromkeys(missing))
+            self._warn(f"no {kind}", f"{sheet.source} has no {shown} to describe a new {kind}.")
+        if from_link_table or cells is None or not cells.count():
+            return
+        if unsaid := [each.name for each in node.link_values or () if node.value_cells(sheet, each) is None]:
+            self._warn(
+                f"bare {kind}",
+                f"{sheet.source} gives its {kind} links no {listing(unsaid)}, which they had in training. "
+                f"Add {listing(f'{kind}_{name}' for name in unsaid)}.",
+            )
 
     def _warn(self, topic: str, message: str) -> None:
         """Warn once for a file, not for each of its parts."""

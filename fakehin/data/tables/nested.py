@@ -11,7 +11,7 @@ import polars as pl
 
 from fakehin import console
 from fakehin.charsets import whole_characters
-from fakehin.data.tables.sheet import Sheet, keys
+from fakehin.data.tables.sheet import IN_MEMORY, Sheet, keys
 from fakehin.errors import UserError, clipped, listing
 
 BLOCK_CHARACTERS = 4_000_000
@@ -55,6 +55,12 @@ def _typed_column(column: pl.Series) -> Iterator[pl.Series]:
     if column.dtype == pl.Struct:
         for inner in column.struct.unnest():
             yield from _typed_column(inner.alias(f"{column.name}.{inner.name}"))
+    elif isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_float():  # vectors are large
+        numbers = column.cast(
+            pl.List(pl.Float64) if column.dtype.inner == pl.Float64 else pl.List(pl.Float32)
+        )
+        texts = numbers.list.eval(pl.element().fill_nan(None).cast(pl.String).fill_null("null"))
+        yield ("[" + texts.list.join(", ") + "]").replace("[]", None).alias(column.name)
     elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
         yield from Fields().columns(column.name, column.to_list())
     elif column.dtype.is_float():  # as whole numbers become, in a column with gaps
@@ -139,7 +145,7 @@ class Fields:
     key. Where rare fields are that many, only the `wanted` ones are read.
     """
 
-    def __init__(self, source: str = "The table", wanted: Sequence[str] = ()) -> None:
+    def __init__(self, source: str = IN_MEMORY, wanted: Sequence[str] = ()) -> None:
         self.source, self.wanted = source, wanted
         self.rows = 0
         self.names: dict[str, None] = {}
@@ -206,11 +212,14 @@ def _column(name: str, cells: list[str | None]) -> pl.Series:
 
 def _by_field(items: list[Any]) -> Any:
     """A list of objects as an object of lists, so that `tags.name` holds every tag's name."""
-    if not items or not _all(items, dict):
+    if not any(isinstance(item, dict) for item in items):
         return items or None
+    objects = [item if isinstance(item, dict) else {"name": item} for item in items]
     fields = defaultdict(list)
-    for key, value in chain.from_iterable(map(dict.items, items)):
+    for key, value in chain.from_iterable(map(dict.items, objects)):
         fields[key].append(value)
+    if "name" in fields and len(fields) <= MAX_RARE_FIELDS_OF_AN_OBJECT:  # nodes, whose values must line up
+        return {key: [each.get(key) for each in objects] for key in fields}
     return dict(fields)
 
 

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Literal
 
 import polars as pl
 
 from fakehin.charsets import whole_characters
 from fakehin.errors import UserError, unknown
 from fakehin.text.normal_forms import header_key
+
+IN_MEMORY = "The table"
+"""What messages call a table that is not a file."""
+DecimalMark = Literal[".", ","]
 
 
 def keys(names: Iterable[str | None]) -> list[str]:
@@ -17,17 +22,28 @@ def keys(names: Iterable[str | None]) -> list[str]:
     return pl.select(header_key(pl.lit(pl.Series(whole, dtype=pl.String)))).to_series().to_list()
 
 
+_wanted_keys = lru_cache(maxsize=1024)(keys)  # the same few are looked for in every table
+
+
+def header_words(header: str) -> set[str]:
+    """The words of a header such as `is_true` or `zipCode`."""
+    spaced = pl.lit(header).str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
+    return set(pl.select(header_key(spaced).str.extract_all(r"\p{L}+")).item())
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     """Some or all rows of a table.
 
     cells: text with no outer spaces, or null. A cell that held a list holds it as JSON.
     rows: each row's number as a spreadsheet shows it, for messages.
+    decimal: the file's decimal mark, if the user has given it.
     """
 
     source: str
     cells: pl.DataFrame
     rows: pl.Series
+    decimal: DecimalMark | None = None
 
     @classmethod
     def of(cls, source: str, cells: pl.DataFrame, first_row: int = 1) -> "Sheet":
@@ -47,7 +63,7 @@ class Sheet:
     def concat(cls, parts: Iterable["Sheet"]) -> "Sheet":
         sheets = list(parts)
         cells = pl.concat([sheet.cells for sheet in sheets], how="diagonal")
-        return cls(sheets[0].source, cells, pl.concat([sheet.rows for sheet in sheets]))
+        return replace(sheets[0], cells=cells, rows=pl.concat([sheet.rows for sheet in sheets]))
 
     def __len__(self) -> int:
         return self.rows.len()
@@ -57,13 +73,17 @@ class Sheet:
             self if kept.all() else replace(self, cells=self.cells.filter(kept), rows=self.rows.filter(kept))
         )
 
+    def places(self, positions: pl.Series) -> "Sheet":
+        """These rows with no cells, for messages about values that were taken from them."""
+        return replace(self, cells=pl.DataFrame(), rows=self.rows.gather(positions))
+
     def blank(self) -> pl.Series:
         """A column of empty cells."""
         return pl.repeat(None, len(self), dtype=pl.String, eager=True)
 
     def find(self, *names: str | None) -> pl.Series | None:
         """The first of these columns that the table has, whatever its letter case, accents and spacing."""
-        for name, key in zip(names, keys(names), strict=True):
+        for name, key in zip(names, _wanted_keys(names), strict=True):
             if name in self.cells.columns:
                 return self.cells.get_column(str(name))
             matches = [header for header, other in self._keys.items() if other == key]
@@ -85,6 +105,14 @@ class Sheet:
             wanted = next(name for name in names if name is not None)
             raise UserError(f"{self.source}: {unknown('column', wanted, self.cells.columns)} {fix}".strip())
         return cells
+
+    def headers(self, names: Iterable[str | None]) -> set[str]:
+        """What the table calls those of these columns that it has."""
+        return {cells.name for cells in map(self.find, names) if cells is not None}
+
+    def quote(self, cells: pl.Series, at_fault: pl.Series) -> str:
+        """`place`, and the first cell at fault."""
+        return f"{self.place(at_fault)}: {cells.filter(at_fault)[0][:60]!r} in {cells.name!r}"
 
     def place(self, at_fault: pl.Series) -> str:
         """The file and the first row at fault, and how many more there are."""

@@ -9,9 +9,9 @@ import polars as pl
 
 from fakehin import console
 from fakehin.data.labels import FAKE, POLITIFACT_SCALE, REAL, Labels
-from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.sheet import Sheet, header_words
 from fakehin.errors import UserError, counted, listing, unknown
-from fakehin.text.normal_forms import NAME_KEYS, header_key
+from fakehin.text.normal_forms import NAME_KEYS
 
 _SIDES = {
     **dict.fromkeys((*POLITIFACT_SCALE.fake, FAKE), FAKE),
@@ -30,6 +30,10 @@ _PLACEHOLDERS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "_", ".", "...", *
 
 _BOOLEANS = {"true", "false"}
 _GRADE = re.compile(r"\b(true|false|fake|real|pants|mixture|misleading)\b")
+_TALLY_WORDS = {
+    *_BOOLEANS,
+    *("fake", "fakes", "pants", "misleading", "verdict", "verdicts", "ruling", "rulings"),
+}
 _VERDICT_WORDS = {
     *("label", "labels", "class", "category", "verdict", "rating", "ruling", "veracity", "truth", "true"),
     *("truthfulness", "real", "etiqueta", "veredicto", "calificacion", "veracidad"),
@@ -165,6 +169,15 @@ class Verdicts:
             lines.append(f"  Left out: {counted(cells.null_count(), 'row')} with no label.")
         console.note("\n".join(lines))
 
+    def tallied_in(self, cells: pl.Series) -> bool:
+        """Whether a column seems to count verdicts, as LIAR2's `mostly_true_counts` does."""
+        words = header_words(cells.name)
+        labels = (header_words(label) for label in self.labels.names)
+        if not (words & _TALLY_WORDS or any(label and label <= words for label in labels)):
+            return False
+        numbers = cells.drop_nulls().str.contains(r"^[\d\s.,%]+$")
+        return self.text_version > 1 and 2 * numbers.sum() > numbers.len()
+
     def _understood(self) -> dict[str, str]:
         """Well-known labels that the dataset lacks. Where a side has just one label, they mean that."""
         sides = {FAKE: self.labels.fake, REAL: self.labels.real}
@@ -218,8 +231,7 @@ def _graded(present: set[str]) -> bool:
 
 def _of_verdicts(header: str) -> bool:
     """Whether a header, such as `verdict` or `isTrue`, says that it is over verdicts, and nothing else."""
-    spaced = pl.lit(header).str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
-    words = set(pl.select(header_key(spaced).str.extract_all(r"\p{L}+")).item()) - _NEUTRAL_WORDS
+    words = header_words(header) - _NEUTRAL_WORDS
     return words == _BOOLEANS or (bool(words) and words <= _VERDICT_WORDS)
 
 
