@@ -151,6 +151,17 @@ def test_a_refitted_ensemble_in_mini_batches_predicts_and_explains(tmp_path):
     heavier = replace(row(0), nodes={"site": [Link("s0", weight=900, kind="a", time=0)]})
     assert predictor.predict(Records.of([heavier]))["p_fake"][0] != pytest.approx(scores[0])
 
+    stranger = Link("new", weight=3, kind="b", time=9, attributes={"age": 20})
+    for links in ([stranger], [stranger, "s2"], stranger):
+        claim = replace(row(1), nodes={"site": links})
+        expected = pytest.approx(predictor.predict([claim])["p_fake"][0])
+        assert predictor.predict_one(claim.text, claim.nodes, claim.attributes)["p_fake"] == expected
+    (file := tmp_path / "new.csv").write_text(
+        "text,likes,image,site,site_weight,site_kind,site_time,site_age\n"
+        f'story 1,{claim.attributes["likes"]},"[1, 1]",new,3,b,9,20\n'
+    )
+    assert predictor.predict(file)["p_fake"][0] == expected
+
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     def weights(folder, epochs, **settings):

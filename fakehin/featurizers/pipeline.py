@@ -67,7 +67,11 @@ class Pipeline:
                 records = records.with_nodes(links=node_type.node_links(blind))
         self.training_articles = len(records)
         self._stored_tables = {**records.node_attributes, **records.node_links}
-        attributed = [name for name, of in self.featurizers.items() if any(map(_reads_attributes, of))]
+        attributed = {
+            name: read
+            for name, of in self.featurizers.items()
+            if (read := {each.reads for each in of if _reads_attributes(each)})
+        }
         return self._featurize(self.builder.fit(self._readable(records, links), attributed), fit=True)
 
     def transform(self, records: Records) -> NewsHIN:

@@ -1,11 +1,12 @@
 """From tables of links to a News-HIN, by what the training articles showed of nodes and links."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
 import numpy as np
 import polars as pl
 
+from fakehin.data.base import ModelInputs
 from fakehin.data.records import ARTICLE, Records, Relation
 from fakehin.graph.hin import NewsHIN, Nodes
 from fakehin.graph.index import NodeIndex
@@ -28,13 +29,15 @@ class GraphBuilder:
         self.attributes: dict[str, NodeAttributes] = {}
         self.node_links: list[NodeLinks] = []
 
-    def fit(self, records: Records, attributed: Collection[str]) -> NewsHIN:
+    def fit(self, records: Records, attributed: Mapping[str, Collection[str]]) -> NewsHIN:
         """The training graph, which has every known node in order, and every link between nodes.
 
-        Only the types that are `attributed` keep their attributes.
+        `attributed` says of each type that is to keep any attributes whether "numbers" or "vectors".
         """
         if ARTICLE in attributed:
-            self.attributes[ARTICLE] = NodeAttributes.of_articles(records.attributes)
+            self.attributes[ARTICLE] = NodeAttributes.of_articles(records.attributes).only(
+                attributed[ARTICLE]
+            )
         graph = self._articles(records, np.arange(len(records)))
         for name, links in records.links.items():
             index, numbers = NodeIndex.fit(links, self.name_key, list(_named(records, name)))
@@ -42,7 +45,8 @@ class GraphBuilder:
             if (space := LinkSpace.fit(links)).dim:
                 self.spaces[name] = space
             if name in attributed:
-                self.attributes[name] = NodeAttributes.fit(index, links, records.node_attributes.get(name))
+                attributes = NodeAttributes.fit(index, links, records.node_attributes.get(name))
+                self.attributes[name] = attributes.only(attributed[name])
             nodes = self._described(name, index.nodes(np.arange(len(index))))
             graph = self._linked(graph, name, nodes, links, numbers)
         self.node_links = [NodeLinks.fit(*each, self.indexes) for each in records.node_links.items()]
@@ -136,6 +140,19 @@ class GraphBuilder:
             shape = len(nodes[relation[2]]), len(nodes[relation[0]])
             graph = graph.with_relation(relation, *stored.space.merge(found[relation], columns, shape))
         return graph
+
+
+def model_inputs(builders: Iterable[GraphBuilder]) -> ModelInputs:
+    """All that any of them reads."""
+    attributes: dict[str, dict[str, pl.DataType]] = {}
+    link_values: dict[str, list[str]] = {}
+    for builder in builders:
+        for name, kept in builder.attributes.items():
+            attributes.setdefault(name, {}).update(kept.types)
+        for name, space in builder.spaces.items():
+            has = {"weight": space.weighted, "kind": space.kinds, "time": space.timed}
+            link_values[name] = [value for value in has if has[value] or value in link_values.get(name, ())]
+    return ModelInputs(attributes, link_values)
 
 
 def _named(records: Records, node_type: str) -> Iterator[pl.Series]:

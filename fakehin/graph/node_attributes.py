@@ -1,12 +1,13 @@
 """The numbers and vectors that a model keeps of its nodes, and those that new rows bring."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from fakehin.data.attributes import attribute_table
+from fakehin.data.attributes import attribute_names, attribute_table
 from fakehin.errors import UserError, counted
 from fakehin.graph.hin import Columns, Nodes
 from fakehin.graph.index import NodeIndex, keys_of, positions
@@ -37,6 +38,15 @@ class NodeAttributes:
             nodes = pl.concat(told, how="diagonal_relaxed").group_by("").first(ignore_nulls=True)
         keys, *columns = nodes.sort("")
         return cls(keys.to_list(), {column.name: _array(column) for column in columns})
+
+    def only(self, read: Collection[str]) -> "NodeAttributes":
+        """Just the "numbers", the "vectors", or both."""
+        names = {name for what in read for name in attribute_names(self.types, what)}
+        return replace(self, columns={name: of for name, of in self.columns.items() if name in names})
+
+    @property
+    def types(self) -> dict[str, pl.DataType]:
+        return {name: pl.Series(values[:0]).dtype for name, values in self.columns.items()}
 
     def state(self) -> State:
         return {"keys": self.keys, **{f"column/{name}": values for name, values in self.columns.items()}}

@@ -11,14 +11,16 @@ import polars as pl
 
 from fakehin import console
 from fakehin.charsets import whole_characters
+from fakehin.data.attributes import Attributes
 from fakehin.data.base import Dataset
 from fakehin.data.inputs import checkpoint_file
 from fakehin.data.labels import Task
 from fakehin.data.new_table import Articles, read_articles
-from fakehin.data.records import ARTICLE, Records
+from fakehin.data.records import ARTICLE, LINK_VALUES, Node, Records
 from fakehin.data.tables.in_memory import written
 from fakehin.errors import UserError, counted, unknown
 from fakehin.featurizers.transformer import Transformer
+from fakehin.graph.builder import model_inputs
 from fakehin.inference import storage
 from fakehin.inference.archive import OPENING_CHARACTERS
 from fakehin.inference.checkpoint import Checkpoint
@@ -31,8 +33,8 @@ from fakehin.inference.trained_model import TrainedModel, choose_device
 from fakehin.inference.voting import vote
 from fakehin.plugins import registry
 
-Nodes = Mapping[str, str | Sequence[str] | None]
-"""One claim's nodes, such as `{"creator": "Ann Lee", "subject": ["tax", "jobs"]}`."""
+Nodes = Mapping[str, str | Node | Sequence[str | Node] | None]
+"""One claim's nodes, such as `{"creator": "Ann Lee", "subject": ["tax", "jobs"]}`. Any may be a `Link`."""
 
 
 class Predictor:
@@ -45,6 +47,7 @@ class Predictor:
         self.to(accelerator)
         self.dataset: Dataset = registry.create("dataset", checkpoint.config.data, where="data")
         self.dataset.load_state(checkpoint.provenance.dataset_state)
+        self.dataset.model_inputs = model_inputs(member.pipeline.builder for member in self.members)
 
     @classmethod
     def load(cls, path: str | Path, accelerator: str = "auto") -> "Predictor":
@@ -89,9 +92,11 @@ class Predictor:
             self.stream(articles, rank=rank, top=top, stories=stories, **columns), how="diagonal"
         )
 
-    def predict_one(self, text: str, nodes: Nodes | None = None) -> dict[str, Any]:
+    def predict_one(
+        self, text: str, nodes: Nodes | None = None, attributes: Attributes | None = None
+    ) -> dict[str, Any]:
         """One claim's row of `predict`."""
-        return self._score(self.claim(text, nodes or {})).row(0, named=True)
+        return self._score(self.claim(text, nodes or {}, attributes)).row(0, named=True)
 
     def stream(
         self,
@@ -150,8 +155,10 @@ class Predictor:
         for records in self.read(articles, **columns):
             yield from self.explainer.explain(records)
 
-    def explain_one(self, text: str, nodes: Nodes | None = None) -> Explanation:
-        return next(self.explain(self.claim(text, nodes or {})))
+    def explain_one(
+        self, text: str, nodes: Nodes | None = None, attributes: Attributes | None = None
+    ) -> Explanation:
+        return next(self.explain(self.claim(text, nodes or {}, attributes)))
 
     def is_unfamiliar(self, text: str) -> bool:
         """Whether the text has too few of training's words for the model to judge it."""
@@ -161,23 +168,28 @@ class Predictor:
     def explainer(self) -> Explainer:
         return Explainer(self.checkpoint, self.members, self.matcher)
 
-    def claim(self, text: str, nodes: Nodes) -> Records:
-        """One article, from its text and the names of its nodes."""
+    def claim(self, text: str, nodes: Nodes, attributes: Attributes | None = None) -> Records:
+        """One article, from its text, its nodes and its attributes, which may also stand among the nodes."""
         if not isinstance(text, str) or not isinstance(nodes, Mapping):
             raise UserError('One claim is a text and a dict of its nodes, such as {"creator": "Ann Lee"}.')
         columns = {node_type: node_type for node_type in self.dataset.node_types}
         for member in self.members:
             for name, node_type in member.pipeline.node_types.items():
                 columns[name] = getattr(node_type.options, "column", None) or name
+        columns = self._attribute_columns | columns
         spelled = {name.casefold(): column for name, column in columns.items()}
         cells: dict[str, Any] = dict.fromkeys(columns.values(), "")
-        for name, given in nodes.items():
+        for name, given in {**nodes, **(attributes or {})}.items():
             column = spelled.get(name.casefold()) or self._type_in_column.get(name.casefold())
             if column is None:
-                raise unknown("node type", name, columns)
-            names = written(given) or ""
-            cells[column] = names if len(names) > 1 else "".join(names)
+                raise unknown("node type" if name in nodes else "attribute", name, columns)
+            cell = written(_as_objects(given)) or ""
+            cells[column] = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
         return self.dataset.read_claim({"text": text} | cells)
+
+    @cached_property
+    def _attribute_columns(self) -> dict[str, str]:
+        return {column.name: column.header or column.name for column in self.dataset.layout().attributes}
 
     @cached_property
     def _type_in_column(self) -> dict[str, str]:
@@ -192,6 +204,17 @@ class Predictor:
 
     def _score(self, records: Records) -> pl.DataFrame:
         return score_table(self.task, records.articles["id"], self.probabilities(records))
+
+
+def _as_objects(nodes: Any) -> Any:
+    """Each `Node` as a JSON file would give it."""
+    if isinstance(nodes, Node):
+        said = {"name": nodes.name, "profile": nodes.profile or None, **getattr(nodes, "attributes", {})}
+        said |= {name: getattr(nodes, name, None) for name in LINK_VALUES}
+        return {name: value for name, value in said.items() if value is not None}
+    if isinstance(nodes, list | tuple) and any(isinstance(node, Node) for node in nodes):
+        return [_as_objects(Node(node) if isinstance(node, str) else node) for node in nodes]
+    return nodes
 
 
 def _read_ahead(parts: Iterator[Records]) -> Iterator[Records]:
