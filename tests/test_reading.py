@@ -153,12 +153,12 @@ def test_a_refitted_ensemble_in_mini_batches_predicts_and_explains(tmp_path):
 
     stranger = Link("new", weight=3, kind="b", time=9, attributes={"age": 20})
     for links in ([stranger], [stranger, "s2"], stranger):
-        claim = replace(row(1), nodes={"site": links})
+        claim = replace(row(1), nodes={"site": links}, attributes={"likes": 1.5, "image": [2, None]})
         expected = pytest.approx(predictor.predict([claim])["p_fake"][0])
         assert predictor.predict_one(claim.text, claim.nodes, claim.attributes)["p_fake"] == expected
     (file := tmp_path / "new.csv").write_text(
         "text,likes,image,site,site_weight,site_kind,site_time,site_age\n"
-        f'story 1,{claim.attributes["likes"]},"[1, 1]",new,3,b,9,20\n'
+        'story 1,1.5,"[2, nan]",new,3,b,9,20\n'
     )
     assert predictor.predict(file)["p_fake"][0] == expected
 

@@ -66,14 +66,14 @@ class Dataset(Plugin):
 
     def read_claim(self, cells: Cells) -> Records:
         """`read_frame` for one unlabelled row. It need not be written anew when that is."""
-        cells = written(cells)
-        filled = tuple(name for name, cell in cells.items() if cell)
+        as_written = written(cells)
+        filled = tuple(name for name, cell in as_written.items() if cell)
         if filled not in self._claim_layouts:
             layout = self.layout()
             simple = type(self).read_frame is Dataset.read_frame and not layout.rewrites(filled)
             self._claim_layouts[filled] = layout if simple else None
         quick = self._claim_layouts[filled]
-        return (quick and quick.claim(cells)) or self.read_frame(frame_of([cells]), labelled=False)
+        return (quick and quick.claim(as_written)) or self.read_frame(frame_of([cells]), labelled=False)
 
     @cached_property
     def _claim_layouts(self) -> dict[tuple[str, ...], Layout | None]:

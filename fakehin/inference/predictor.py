@@ -183,8 +183,10 @@ class Predictor:
             column = spelled.get(name.casefold()) or self._type_in_column.get(name.casefold())
             if column is None:
                 raise unknown("node type" if name in nodes else "attribute", name, columns)
-            cell = written(_as_objects(given)) or ""
-            cells[column] = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
+            cell = written(given := _as_objects(given)) or ""
+            if isinstance(cell, list):  # a vector goes on as numbers, which keep their gaps
+                cell = cell[0] if len(cell) == 1 else given if None in cell else cell
+            cells[column] = cell
         return self.dataset.read_claim({"text": text} | cells)
 
     @cached_property
