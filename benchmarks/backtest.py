@@ -14,7 +14,7 @@ from timing import FAKEHIN, run
 
 ARCHIVE = Path(os.environ["FAKEHIN_DATA"], "politifact-archive", "verdicts.csv")
 FLAGS = """--text-column=claim --label-column=ruling --id-column=id --date-column=date --node=creator=speaker
---node=venue=venue --ignore-label=full-flop --ignore-label=half-flip --ignore-label=no-flip --task=binary"""
+--node=venue=venue --task=binary"""
 
 
 def main(*flags):

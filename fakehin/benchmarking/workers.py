@@ -23,6 +23,7 @@ from fakehin.config import Config
 from fakehin.inference.trained_model import choose_device
 from fakehin.plugins import registry
 from fakehin.training import isolation
+from fakehin.training.reading import ATTRIBUTES
 
 MOST_BY_DEFAULT = 4
 """Each worker holds its own libraries, data and fold, which is about a gigabyte on LIAR."""
@@ -63,12 +64,13 @@ def _count_workers(plan: Plan, specs: list[RunSpec]) -> int:
 
 
 def _uses_gpu(config: Config) -> bool:
-    """Sparse featurizers count on the CPU, and so do the models that say so."""
+    """Only an encoder of texts may featurize on a GPU, and some models say that they have no use for one."""
     choices = [
         *(config.featurizer or ()),
         *(c for node in config.nodes.values() if node for c in node.featurizer or ()),
     ]
-    encodes = any(registry.create("featurizer", choice).kind != "sparse" for choice in choices)
+    featurizers = [registry.create("featurizer", choice) for choice in choices]
+    encodes = any(each.kind != "sparse" and each.reads not in ATTRIBUTES for each in featurizers)
     on_cpu = registry.load("model", str(config.model.name)).cpu_only and not encodes
     return not on_cpu and choose_device(config.train.accelerator).type != "cpu"
 

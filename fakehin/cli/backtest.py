@@ -38,6 +38,8 @@ def backtest(
         str | None, Option(metavar="COLUMN", help="When each verdict was given.", rich_help_panel=flags.TABLE)
     ] = None,
     node: flags.Node = None,
+    number_column: flags.NumberColumn = None,
+    vector: flags.Vector = None,
     keep_column: flags.KeepColumn = None,
     encoding: flags.Encoding = None,
     fake_label: flags.FakeLabel = None,

@@ -43,6 +43,8 @@ def benchmark(
     id_column: flags.IdColumn = None,
     date_column: flags.DateColumn = None,
     node: flags.Node = None,
+    number_column: flags.NumberColumn = None,
+    vector: flags.Vector = None,
     encoding: flags.Encoding = None,
     fake_label: flags.FakeLabel = None,
     real_label: flags.RealLabel = None,
