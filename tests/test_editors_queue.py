@@ -83,7 +83,7 @@ def test_the_queue_explain_and_one_claim_all_ask_the_same_question(fitted, cli):
 
 @pytest.mark.parametrize("given", ["file", "text"])
 def test_the_workbook_opens_on_what_an_editor_reads_first(given, fitted, tmp_path, cli):
-    ROWS.head(8).select("date", "creator", claim="text").write_csv(tmp_path / "new.csv")
+    ROWS.head(8).select("creator", claim="text", **{"^day$": "date"}).write_csv(tmp_path / "new.csv")
     source = [tmp_path / "new.csv"] if given == "file" else ["--text", ROWS["text"][0]]
     for name in ("queue.xlsx", "queue.jsonl"):
         cli("predict", "--ckpt", fitted.checkpoint, *source, "--rank", "--out", tmp_path / name)

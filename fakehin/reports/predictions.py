@@ -127,12 +127,16 @@ def _lay_out(book: Any, sheet: Any, wrapped: Mapping[str, int], first: pl.DataFr
 
 def _width(cells: pl.Series) -> int:
     """In characters: room for the header, and for a text up to about a sentence."""
-    lengths = cells.str.len_chars().drop_nulls() if cells.dtype == pl.String else [DECIMALS + 2]
+    lengths = _lengths(cells).drop_nulls() if cells.dtype == pl.String else [DECIMALS + 2]
     return min(max([len(cells.name), *lengths]) + 2, WIDEST_COLUMN)
 
 
+def _lengths(texts: pl.Series) -> pl.Series:
+    return texts.alias("").str.len_chars()  # Polars would take a header such as ^a$ for a pattern
+
+
 def _cut_to_fit(texts: pl.Series) -> pl.Series:
-    too_long = texts.str.len_chars() > XLSX_CELL_CHARACTERS
+    too_long = _lengths(texts) > XLSX_CELL_CHARACTERS
     if not too_long.any():
         return texts
     console.warn(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 import polars as pl
 
@@ -15,7 +16,7 @@ from fakehin.reports.predictions import write_workbook
 if TYPE_CHECKING:
     from fakehin.inference.predictor import Predictor
 
-CLAIM = "\0claim"
+CLAIM = f"claim {uuid4()}"
 """No header of a user's is called this."""
 _AFTER_THE_CLAIM = ("reason", "nearest_verdict", "nearest_claim", "flags", "story", "story_size")
 _WIDTHS = {"rank": 7, "p_fake": 8, "reason": 42, "nearest_claim": 42, "flags": 26}
