@@ -2,12 +2,14 @@
 
 import random
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
 
 import fakehin
 from fakehin.data.datasets.synthetic import synthesize
+from fakehin.data.labels import POLITIFACT_SCALE
 from fakehin.inference.explanation.known_names import KnownNames
 from fakehin.text.normal_forms import name_key
 
@@ -100,3 +102,21 @@ def test_the_report_gives_its_dates(fitted, tmp_path):
     for verb, rows in (("Trained", split.train), ("Scored", split.test)):
         dates = ROWS["date"].gather(rows)
         assert f"{verb} on articles dated {dates.min()} to {dates.max()}." in page
+
+
+def test_a_numbers_effect_is_what_emptying_its_cell_does(tmp_path):
+    rng, fake = np.random.default_rng(0), ROWS["label"].is_in(POLITIFACT_SCALE.fake).to_numpy()
+    likes, image = 10 + 5000 * fake + rng.integers(9, size=len(fake)), rng.normal(size=(len(fake), 2))
+    rows = ROWS.select("text", "label", likes=likes, image=image).to_dicts()
+    columns = {"number_column": ["likes"], "vector": {"image": "image"}, "reads": ["numbers", "vectors"]}
+    predictor = fakehin.fit(rows, "linear", task="binary", out=tmp_path, **columns).predictor
+    row = rows[int(fake.argmin())]
+    found, unknown = predictor.explain([row, row | {"likes": None}])
+    assert [each.name for each in unknown.attributes] == ["image"]
+    assert [(each.name, each.value) for each in found.attributes] == [
+        ("likes", row["likes"]),
+        ("image", None),
+    ]
+    emptied = predictor.predict([row | {each.name: None} for each in found.attributes])["p_fake"]
+    assert [each.effect for each in found.attributes] == pytest.approx(list(found.score - emptied), abs=1e-5)
+    assert f"its likes ({row['likes']})" in found.reason

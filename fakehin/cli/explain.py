@@ -31,15 +31,15 @@ def explain(
     text_column: flags.TextColumn = None,
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
+    vector: flags.Vector = None,
     encoding: flags.Encoding = None,
     accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,
     as_json: flags.Json = False,
 ) -> None:
     """Show what moved each claim's score, its nodes' records, and any past verdict on it."""
-    predictor, articles = predict.open_claims(
-        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding, accelerator
-    )
+    columns = flags.new_table(locals())
+    predictor, articles = predict.open_claims(ckpt, source, text, with_, columns, plugin, accelerator)
     explanations = _of_ids(predictor, articles, ids) if ids else predictor.explain(articles)
     if as_json:
         plain = [asdict(explanation) for explanation in explanations]
@@ -69,6 +69,9 @@ def _print(claim: "Explanation") -> None:
         stdout.print(cell(f"Flags: {listing(claim.flags)}"), style="yellow")
     stdout.print()
     _print_nodes(claim)
+    if claim.attributes:
+        values = ([str(each), _effect(each.effect)] for each in claim.attributes)
+        print_table("Numbers and vectors", ["", "effect"], values)
     if claim.words:
         rows = ([word.word, _effect(word.effect)] for word in claim.words[:WORDS_SHOWN])
         print_table("Words", ["", "effect"], rows)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -42,20 +42,20 @@ def predict(
     text_column: flags.TextColumn = None,
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
+    vector: flags.Vector = None,
     encoding: flags.Encoding = None,
     accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,
 ) -> None:
     """Score new articles, as CSV on standard output or in --out. A terminal shows a queue as text."""
+    columns = flags.new_table(locals())
     from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.predictions import check_destination, write_predictions
     from fakehin.reports.queue import queue_with_claims, write_queue
 
     if out:
-        check_destination(out, files_read(source, checkpoint_file(ckpt)))
-    predictor, articles = open_claims(
-        ckpt, source, text, with_, text_column, id_column, node, plugin, encoding, accelerator
-    )
+        check_destination(out, files_read(source, checkpoint_file(ckpt), columns))
+    predictor, articles = open_claims(ckpt, source, text, with_, columns, plugin, accelerator)
     if out:
         check_destination(out, files_read(predictor.checkpoint.config))
     rank = rank or stories or top is not None
@@ -90,15 +90,11 @@ def open_claims(
     source: Path | None,
     text: str | None,
     with_: list[str] | None,
-    text_column: str | None,
-    id_column: str | None,
-    node: list[str] | None,
+    columns: dict[str, Any],
     plugins: list[Path] | None,
-    encoding: str | None,
     accelerator: str | None,
 ) -> "tuple[Predictor, Iterator[Records]]":
-    """The model, and the articles that the command line names."""
-    columns = flags.new_table(locals())
+    """The model, and the articles that the command line names. `columns` are from `flags.new_table`."""
     if (source is None) == (text is None):
         raise UserError("Give either a file of articles or one claim with --text.")
     if with_ and source:

@@ -17,6 +17,7 @@ def report(
     label_column: flags.LabelColumn = None,
     id_column: flags.IdColumn = None,
     node: flags.Node = None,
+    vector: flags.Vector = None,
     encoding: flags.Encoding = None,
     accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,

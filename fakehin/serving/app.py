@@ -1,7 +1,7 @@
 """The routes. Each reads its rows and calls the predictor as the command of its name does."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -16,12 +16,14 @@ from starlette.requests import ClientDisconnect
 
 from fakehin.errors import RunError, UserError, clipped, unknown
 from fakehin.inference.explanation.evidence import Explanation
+from fakehin.inference.explanation.explainer import BRIEF, FULL, Depth
 from fakehin.inference.matcher import TOP
 from fakehin.inference.predictor import Predictor
 from fakehin.reports.predictions import rounded
 from fakehin.serving import guards, limits, schemas, views
 from fakehin.serving.limits import TooLarge
 from fakehin.serving.privacy import Answer, for_http, privately
+from fakehin.serving.read_claims import records_of
 from fakehin.serving.scheduling import Abandoned, Batcher, Lane
 from fakehin.serving.single_claims import SingleClaims
 from fakehin.serving.submission import Submission
@@ -160,15 +162,18 @@ def _page_routes(predictor: Predictor) -> APIRouter:
     async def queue(request: Request, sent: Sent) -> Response:
         return await _in_turn(request, sent, lambda: _json(views.queue(predictor, sent.read(predictor.read))))
 
+    def explained(sent: Submission, depth: Depth) -> Iterator[Explanation]:
+        if len(sent.rows) > limits.SMALL_ROWS:
+            raise TooLarge("The list", f"{limits.SMALL_ROWS} rows")
+        return predictor.explainer.explain(records_of(sent.rows, [*predictor.dataset.node_types]), depth)
+
     @routes.post("/reasons")
     async def reasons(request: Request, sent: Sent) -> Response:
-        parts = partial(sent.read, predictor.read, limits.SMALL_ROWS)
-        return await _in_turn(request, sent, lambda: _json(views.reasons(predictor, parts())))
+        return await _in_turn(request, sent, lambda: _json(map(views.reason, explained(sent, BRIEF))))
 
     @routes.post("/evidence")
     async def evidence(request: Request, sent: Sent) -> Response:
-        parts = partial(sent.read, predictor.read, limits.SMALL_ROWS)
-        return await _in_turn(request, sent, lambda: _json(map(views.evidence, predictor.explain(parts()))))
+        return await _in_turn(request, sent, lambda: _json(map(views.evidence, explained(sent, FULL))))
 
     @routes.post("/workbook")
     async def workbook(request: Request, sent: Sent) -> Response:

@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 import anyio
 import anyio.to_thread
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _FULL_BATCH, _PAUSE_SECONDS = 64, 0.001
 
 

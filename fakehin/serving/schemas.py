@@ -20,8 +20,13 @@ def request_body(layout: Layout, most: int) -> dict[str, Any]:
     columns: dict[str, tuple[Any, str]] = dict.fromkeys(layout.text_columns, (str, "The claim."))
     columns[layout.id_column or "id"] = (str | int, "Names the row in the answer. By default, its number.")
     for node in layout.nodes:
-        columns[node.column or node.node_type] = (str | list[str], f"Its {node.node_type}, or several.")
+        columns[node.column or node.node_type] = (
+            str | list[str | dict[str, Any]],
+            f"Its {node.node_type}, or several.",
+        )
         columns |= dict.fromkeys(node.profile_columns, (str, f"Describes a new {node.node_type}."))
+    for value in layout.attributes:
+        columns[value.header or value.name] = (list[float] if value.width else float, "Left out if unknown.")
     row = _model("Row", columns).model_json_schema()
     example = [{layout.text_columns[0]: "Rents doubled in a single week."}]
     file = {"type": "string", "format": "binary", "description": "A table, if `filename` is given."}

@@ -82,5 +82,6 @@ def _warm_up(predictor: "Predictor") -> None:
     """Index the past claims before anyone waits for it, and while an encoder's cache may still be written."""
     with suppress(UserError):  # that there are none is for /match to say
         predictor.check_archive()
-    strangers = dict.fromkeys(predictor.dataset.node_types, "a stranger")
-    predictor.explain_one("A first claim warms everything up.", strangers)
+    predictor.matcher.match_one("A first claim.")
+    with console.collected(), suppress(UserError):
+        predictor.explain_one("A first claim.", dict.fromkeys(predictor.dataset.node_types, "a stranger"))

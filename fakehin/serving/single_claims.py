@@ -82,6 +82,7 @@ class SingleClaims:
         texts = [key for key in keys if key == "text" or [key] == list(layout.text_columns)]
         nodes = [{node.column, node.node_type}.intersection(keys) for node in layout.nodes]
         plain = len(texts) == 1 and len(keys) == 1 + (id_ in keys) + sum(map(bool, nodes))
+        plain &= not any(node.link_values for node in layout.nodes)  # a link without them gets a note
         return _Header(notes, id_, texts[0] if plain else None)
 
 

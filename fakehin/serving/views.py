@@ -8,11 +8,8 @@ from typing import Any
 import polars as pl
 
 from fakehin.data.records import Records
-from fakehin.data.tables.sheet import Sheet
 from fakehin.errors import UserError
-from fakehin.inference.cases import NODE, cases_of
 from fakehin.inference.explanation.evidence import SMALLEST_EFFECT, Explanation
-from fakehin.inference.explanation.explainer import BRIEF
 from fakehin.inference.explanation.queue import in_order
 from fakehin.inference.explanation.words import marked
 from fakehin.inference.predictor import Predictor, score_table
@@ -20,6 +17,7 @@ from fakehin.reports.cautions import NO_VERDICT
 from fakehin.reports.findings import date_span
 from fakehin.reports.queue import queue_with_claims, write_queue
 from fakehin.serving import limits
+from fakehin.serving.read_claims import ReadClaim
 from fakehin.text.matching import PROBABLE
 
 NAMES_OFFERED, WORDS_SHOWN, PAST_CLAIMS_SHOWN = 1000, 6, 3
@@ -45,6 +43,9 @@ def about(predictor: Predictor) -> dict[str, Any]:
             }
             for node in layout.nodes
         ],
+        "values": [
+            {"column": each.header or each.name, "vector": bool(each.width)} for each in layout.attributes
+        ],
         "synthetic": checkpoint.config.data.name == "demo",
         "verdicts": len(archive.cases) or sum(counts),
         "dates": [str(date) for date in date_span(archive.cases) or ()],
@@ -58,11 +59,8 @@ def about(predictor: Predictor) -> dict[str, Any]:
     }
 
 
-def queue(predictor: Predictor, parts: list[Records]) -> pl.DataFrame:
-    """The claims in order, each with its `text`, whom it is `by`, and the `row` to send back for more.
-
-    Reasons are most of a queue's cost, so the page asks for those of one screenful at a time.
-    """
+def queue(predictor: Predictor, parts: list[Records]) -> Iterator[dict[str, Any]]:
+    """The claims in order. Reasons cost most, so the page asks for those of a screenful at a time."""
     if not predictor.task.fake_classes:
         raise UserError("This model cannot rank, since none of its labels is known to mean fake.")
 
@@ -70,25 +68,12 @@ def queue(predictor: Predictor, parts: list[Records]) -> pl.DataFrame:
         return score_table(predictor.task, records.articles["id"], predictor.probabilities(records))
 
     claims, ranked = in_order(predictor.explainer, parts, score)
-    cases = cases_of(claims.without("date"), claims.links, ())
-    names = cases.select(pl.selectors.starts_with(NODE).name.map(lambda name: name.removeprefix(NODE)))
-    text = Sheet("", claims.columns, pl.Series()).find(*predictor.dataset.layout().text_columns, "text")
-    rows = pl.DataFrame([cases["text"], *names]) if text is None else claims.columns
-    return ranked.select(
-        "rank",
-        "p_fake",
-        "story",
-        cases["text"],
-        row=rows.to_struct(),
-        by=names.to_struct() if names.width else None,
-    )
+    for place, record in zip(ranked.select("rank", "p_fake", "story").to_dicts(), claims, strict=True):
+        yield place | {"claim": ReadClaim.of(record).model_dump(mode="json", exclude_defaults=True)}
 
 
-def reasons(predictor: Predictor, parts: list[Records]) -> Iterator[dict[str, Any]]:
-    """What the queue says of each claim."""
-    for part in parts:
-        for claim in predictor.explainer.explain(part, BRIEF):
-            yield {"flags": claim.flags, "reason": claim.reason, "match": claim.match}
+def reason(claim: Explanation) -> dict[str, Any]:
+    return {"flags": claim.flags, "reason": claim.reason, "match": claim.match}
 
 
 def evidence(claim: Explanation) -> dict[str, Any]:
@@ -100,6 +85,7 @@ def evidence(claim: Explanation) -> dict[str, Any]:
         "pieces": marked(claim.text, {word.word: word.effect for word in words}),
         "words": words,
         "node_types": claim.node_types,
+        "attributes": [{"name": str(each), "effect": each.effect} for each in claim.attributes],
         "matches": matches,
         "others": claim.similar[len(matches) : PAST_CLAIMS_SHOWN],
     }

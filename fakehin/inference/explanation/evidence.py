@@ -3,7 +3,8 @@
 An `effect` is the score with a thing less the score without it, so a positive one raises the score.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fakehin.data.records import ARTICLE
@@ -20,6 +21,20 @@ UNSURE = "unsure"
 class Word:
     word: str
     effect: float
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One of the article's own numbers, or one of its vectors, which has no `value` to show."""
+
+    name: str
+    value: float | None
+    effect: float
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return self.name
+        return f"{self.name} ({self.value:,.10g})"
 
 
 @dataclass(frozen=True)
@@ -75,6 +90,7 @@ class Explanation:
     match: PastClaim | None
     """The first of `similar`, if that is probably the same claim."""
     similar: list[PastClaim]
+    attributes: list[Attribute] = field(default_factory=list)
 
     @property
     def unfamiliar(self) -> bool:
@@ -87,7 +103,13 @@ class _Cause(NamedTuple):
     name: str
 
 
-def reason(node_types: list[NodeTypeEffect], words: list[Word], flags: list[str], score: float) -> str:
+def reason(
+    node_types: list[NodeTypeEffect],
+    words: list[Word],
+    flags: list[str],
+    score: float,
+    attributes: Sequence[Attribute] = (),
+) -> str:
     """The two largest effects, and the largest that pulls the other way if those two agree."""
     smallest = SMALLEST_EFFECT * score * (1 - score)
     causes = [
@@ -95,6 +117,7 @@ def reason(node_types: list[NodeTypeEffect], words: list[Word], flags: list[str]
         for kind in node_types
         for sign in (1, -1)
     ]
+    causes += [_Cause(abs(each.effect), 1 if each.effect > 0 else -1, f"its {each}") for each in attributes]
     causes = sorted((cause for cause in causes if cause.size > smallest), reverse=True)
     caution = "The text is like no past claim. " if UNFAMILIAR in flags else ""
     if not causes:

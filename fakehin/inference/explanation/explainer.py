@@ -16,7 +16,14 @@ from fakehin.data.records import ARTICLE, Records
 from fakehin.graph.hin import NewsHIN
 from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.explanation import evidence, neighbours, removal
-from fakehin.inference.explanation.evidence import Explanation, Neighbour, NodeTypeEffect, TrackRecord, Word
+from fakehin.inference.explanation.evidence import (
+    Attribute,
+    Explanation,
+    Neighbour,
+    NodeTypeEffect,
+    TrackRecord,
+    Word,
+)
 from fakehin.inference.explanation.flags import UNFAMILIAR, Wording
 from fakehin.inference.explanation.words import cut, leanings
 from fakehin.inference.matcher import Matcher, PastClaim
@@ -59,9 +66,13 @@ class Explainer:
         """In order, a few claims at a time, so that memory is bounded."""
         texts = records.articles["text"]
         sizes = texts.str.len_bytes().to_numpy() + 100.0
+        sizes += records.attributes.estimated_size() / max(len(records), 1)
         for links in records.links.values():
             sizes += np.bincount(links["row"].to_numpy(), minlength=len(records))
-        parts = np.cumsum(sizes * (depth.words_in(texts) + depth.neighbours)) // WORK_AT_ONCE
+        parts = (
+            np.cumsum(sizes * (depth.words_in(texts) + depth.neighbours + records.attributes.width))
+            // WORK_AT_ONCE
+        )
         for start, end in pairwise([*np.flatnonzero(np.diff(parts, prepend=-1)), len(records)]):
             similar = self.matcher.similar(texts[start:end], depth.precedents)
             with console.collected():  # what there is to say of these rows was said when they were read
@@ -97,6 +108,12 @@ class Explainer:
         for row, word, effect in by_size.select("row", "shown", "effect").iter_rows():
             moving[row].append(Word(word, effect))
 
+        attributes: dict[int, list[Attribute]] = defaultdict(list)
+        if len(given := _attributes_to_try(records)):
+            given = with_effects(given, self._graphs(removal.without_attributes(records, given)))
+            for row, *about in given.sort(-pl.col("effect").abs(), "name").iter_rows():
+                attributes[row].append(Attribute(*about))
+
         explained = []
         for row, marks in enumerate(self.flags(records).iter_rows(named=True)):
             raised = [flag for flag, marked in marks.items() if marked]
@@ -107,12 +124,13 @@ class Explainer:
                 probabilities=dict(zip(classes, probabilities[row].tolist(), strict=True)),
                 score_of=FAKE if fake else classes[picks[row]],
                 score=scores[row].item(),
-                reason=evidence.reason(node_types[row], moving[row], raised, scores[row]),
+                reason=evidence.reason(node_types[row], moving[row], raised, scores[row], attributes[row]),
                 flags=[marks[flag] for flag in raised],
                 node_types=node_types[row],
                 words=moving[row],
                 match=next((past for past in similar[row] if past.p_same >= PROBABLE), None),
                 similar=similar[row],
+                attributes=attributes[row],
             )
             explained.append(explanation)
         return explained
@@ -186,6 +204,17 @@ def _words_to_try(pieces: pl.DataFrame, allowed: np.ndarray) -> pl.DataFrame:
         .select("row", "word", shown=pl.col("piece").str.to_lowercase())
     )
     return pl.concat([chosen, pl.DataFrame({"row": np.arange(len(allowed))})], how="diagonal")
+
+
+def _attributes_to_try(records: Records) -> pl.DataFrame:
+    """row, name and, for a number, its value: each that an article has."""
+    tables = [pl.DataFrame(schema={"row": pl.Int64, "name": pl.String, "value": pl.Float64})]
+    for column in records.attributes:
+        is_vector = column.dtype.is_nested()
+        rows = (column if is_vector else column.fill_nan(None)).is_not_null().arg_true()
+        value = None if is_vector else column.gather(rows)
+        tables.append(rows.to_frame("row").with_columns(name=pl.lit(column.name), value=value))
+    return pl.concat(tables, how="vertical_relaxed")
 
 
 def _spellings(records: Records, name_key: NameKey) -> pl.DataFrame:

@@ -31,6 +31,13 @@ def without_words(records: Records, pieces: pl.DataFrame, trials: pl.DataFrame) 
     return replace(taken, articles=taken.articles.with_columns(text=texts))
 
 
+def without_attributes(records: Records, trials: pl.DataFrame) -> Records:
+    """An article for each of the trials' `row`s, for which the number or vector of that `name` is unknown."""
+    taken = records.take(trials["row"].to_numpy())
+    kept = [pl.when(trials["name"] != each.name).then(each).alias(each.name) for each in taken.attributes]
+    return replace(taken, attributes=pl.select(kept))
+
+
 def without_nodes(graph: NewsHIN, trials: pl.DataFrame) -> NewsHIN:
     """An article for each of the trials' `row`s, less its node of that `type` and `key`, or all if null."""
     graph, kept = graph.take(trials["row"].to_numpy()), {}

@@ -16,13 +16,8 @@ async function start() {
   $("unlock").hidden = true;
   $("forms").hidden = $("meaning").hidden = $("empty").hidden = false;
   describe();
-  const fields = model.nodes.map(({ type, names }, place) => {
-    const known = element("datalist", { id: `names-${place}` }, names.map((name) => new Option(name)));
-    const input = element("input", { dir: "auto", placeholder: "If known" });
-    input.setAttribute("list", known.id);
-    return element("label", {}, capital(type), input, known);
-  });
-  $("nodes").replaceChildren(...fields);
+  const numbers = model.values.filter(({ vector }) => !vector).map(({ column }) => ({ type: column, column, names: [] }));
+  $("fields").replaceChildren(...[...model.nodes, ...numbers].map(field));
   $("columns").replaceChildren(
     option("Column of claims", "text_column", model.text_columns.join(", ")),
     ...model.nodes.map(({ type, column }) => option(`Column for ${type}`, `${type}=`, column)),
@@ -31,12 +26,19 @@ async function start() {
   $("claims").focus();
 }
 
+function field({ type, column, names }, place) {
+  const known = element("datalist", { id: `names-${place}` }, names.map((name) => new Option(name)));
+  const input = element("input", { name: column, dir: "auto", placeholder: "If known" });
+  input.setAttribute("list", known.id);
+  return element("label", {}, capital(type), input, known);
+}
+
 const option = (label, name, placeholder) => element("label", {}, label, element("input", { name, placeholder }));
 const month = (date) => new Date(date).toLocaleDateString("en", { month: "long", year: "numeric", timeZone: "UTC" });
 
 function describe() {
   const dates = model.dates.length ? `, from ${model.dates.map(month).join(" to ")}` : "";
-  const columns = [...model.text_columns, ...model.nodes.map(({ column }) => column)].map((name) => `“${name}”`);
+  const columns = [...model.text_columns, ...[...model.nodes, ...model.values].map(({ column }) => column)].map((name) => `“${name}”`);
   $("model").textContent = `Learned from ${counted(model.verdicts, model.synthetic ? "synthetic verdict" : "past verdict")}${dates}.`;
   $("no-verdict").textContent = model.no_verdict;
   $("usual").textContent = `Of all past claims, ${percent(model.fake_share)} were ruled ${new Intl.ListFormat("en", { type: "disjunction" }).format(model.fake_labels) || "fake"}.`;
@@ -73,10 +75,9 @@ function pasted() {
   if (lines().length > 1 && model.text_columns.some((column) => header.includes(column.toLowerCase()))) {
     return { body: new Blob([$("claims").value]), query: { filename: "pasted.tsv" } }; // cells of a spreadsheet
   }
-  const inputs = $("nodes").querySelectorAll("input");
   const cells = Object.fromEntries([
     ...[...model.text_columns, ...model.nodes.flatMap((node) => node.profile_columns)].map((column) => [column, ""]),
-    ...model.nodes.map(({ column }, place) => [column, inputs[place].value]),
+    ...[...$("fields").querySelectorAll("input")].map(({ name, value }) => [name, value]),
   ]);
   const texts = $("one-claim").checked ? [$("claims").value] : lines();
   return { body: new Blob([JSON.stringify(texts.map((text) => ({ ...cells, [model.text_columns[0]]: text })))]) };

@@ -9,13 +9,13 @@ const clipped = (text) => (text.length > CHARACTERS ? `${[...text].slice(0, CHAR
 const side = (effect) => (effect > 0 ? "up" : "down");
 const isolated = (text) => element("bdi", {}, text);
 const failure = (error) => element("p.error", { role: "alert" }, error.message);
-const explained = async (route, rows, signal) => (await call(route, { body: JSON.stringify(rows) }, signal)).json();
+const explained = async (route, claims, signal) => (await call(route, { body: JSON.stringify(claims) }, signal)).json();
 
 /** The first screenful of `stories`, each a list of claims, and a button that adds the next. */
 export async function screenful(stories, signal, start = 0) {
   const shown = stories.slice(start, start + AT_ONCE);
-  const reasons = await explained("reasons", shown.map(([first]) => first.row), signal);
-  const items = shown.map(([first, ...others], place) => element("li", {}, claim({ ...first, ...reasons[place] }, others)));
+  const reasons = await explained("reasons", shown.map(([first]) => first.claim), signal);
+  const items = shown.map(([first, ...others], place) => element("li", {}, card({ ...first, ...reasons[place] }, others)));
   const left = stories.length - start - shown.length;
   if (!left) return items;
   const button = element("button", {}, `Show more (${left.toLocaleString("en")} left)`);
@@ -36,8 +36,8 @@ export async function screenful(stories, signal, start = 0) {
   return [...items, more];
 }
 
-function claim({ rank, p_fake, text, by, row, flags, reason, match }, others) {
-  const names = Object.entries(by ?? {}).filter(([, name]) => name);
+function card({ rank, p_fake, claim, flags, reason, match }, others) {
+  const linked = Object.entries(claim.nodes).filter(([, links]) => links.length);
   const members = async () => element("ol.members", {}, await screenful(others.map((other) => [other])));
   return element(
     "article",
@@ -52,11 +52,11 @@ function claim({ rank, p_fake, text, by, row, flags, reason, match }, others) {
     element(
       "div",
       {},
-      element("h3.claim", { dir: "auto" }, clipped(text) || "(This row has no text.)"),
+      element("h3.claim", { dir: "auto" }, clipped(claim.text) || "(This row has no text.)"),
       element(
         "p.by",
         {},
-        names.map(([type, name]) => element("span", {}, `${capital(type)} `, isolated(clipped(name)))),
+        linked.map(([type, links]) => element("span", {}, byline(type, links))),
         flags.map((flag) => element(flag.startsWith("no ") ? "span" : "span.flag", {}, capital(flag))),
       ),
       element("p.reason", {}, quotesIsolated(clipped(reason))),
@@ -64,11 +64,16 @@ function claim({ rank, p_fake, text, by, row, flags, reason, match }, others) {
       element(
         "div",
         {},
-        opening("Evidence", () => evidence(row)),
+        opening("Evidence", () => evidence(claim)),
         others.length > 0 && opening(`${counted(others.length, "more claim")} in this story`, members),
       ),
     ),
   );
+}
+
+function byline(type, links) {
+  const names = [...new Set(links.map(({ name }) => name))];
+  return names.length > NEIGHBOURS ? counted(names.length, `${type} link`) : [`${capital(type)} `, isolated(clipped(names.join("; ")))];
 }
 
 /** Or two right-to-left words would change places, and take their quotes and commas along. */
@@ -107,9 +112,10 @@ function opening(title, fill) {
   return details;
 }
 
-async function evidence(row) {
-  const [{ pieces, node_types, words, matches, others }] = await explained("evidence", [row]);
+async function evidence(claim) {
+  const [{ pieces, node_types, words, attributes, matches, others }] = await explained("evidence", [claim]);
   const causes = node_types.flatMap((kind) => (kind.type === "article" ? ofText(kind, words) : ofNodes(kind)));
+  causes.push(...attributes);
   const largest = Math.max(0.05, ...causes.map(({ effect }) => Math.abs(effect)));
   const marks = pieces.map(([piece, effect]) => (effect ? element(`mark.${side(effect)}`, {}, piece) : piece));
   return element(
