@@ -160,9 +160,19 @@ def test_times_are_seconds():
     ]
     for cells in (column(*spellings), column(str(int(noon)), str(int(noon * 1000)))):
         assert set(LINK_VALUE_COLUMNS["time"].fit(*cells).read(*cells)) == {noon}
+    days = column("45322.5", "45323", "45324", "45325")
+    assert LINK_VALUE_COLUMNS["time"].fit(*days).read(*days)[0] == noon - 300
     for cells, said in [(column("60", "5", "2024-01-31"), "row 3.*unlike"), (column("5m"), "not a time")]:
         with pytest.raises(UserError, match=said):
             LINK_VALUE_COLUMNS["time"].fit(*cells).read(*cells)
+
+
+def test_kinds_have_one_spelling_and_any_column_may_be_empty():
+    kinds = LINK_VALUE_COLUMNS["kind"].read(*column("Support  neutral.", "support_neutral", "-", None))
+    assert kinds.to_list() == ["support_neutral", "support_neutral", "-", None]
+    for values in LINK_VALUE_COLUMNS.values():
+        for cells in (column(), column(None)):
+            assert values.fit(*cells).read(*cells).to_list() == cells[1].to_list()
 
 
 def test_vectors_as_programs_write_them():

@@ -26,7 +26,6 @@ _CODE_WORDS = {
     *("id", "ids", "uid", "code", "zip", "zipcode", "postal", "postcode", "fips", "isbn", "issn", "phone"),
     *("tel", "district", "ward", "precinct", "year", "date", "born", "codigo", "ano", "fecha"),
 }
-_MOSTLY = 0.9
 
 
 class NumberStyle(NamedTuple):
@@ -83,7 +82,7 @@ def holds_amounts(sheet: Sheet, cells: pl.Series) -> bool:
     """Whether a column is one of numbers, and not of words or of codes such as ids, zip codes and years."""
     given, read = without_placeholders(cells), _readings(cells)
     unread = given.is_not_null() & read["point"].is_null() & read["comma"].is_null()
-    if not given.count() or unread.sum() > (1 - _MOSTLY) * given.count():
+    if 2 * unread.sum() >= given.count():
         return False
     distinct = given.drop_nulls().unique()
     of_one_length = distinct.len() > 9 and distinct.str.len_bytes().n_unique() == 1
@@ -110,8 +109,8 @@ def _readings(cells: pl.Series) -> pl.DataFrame:
     """Each cell's value if the decimal mark is a `point`, and if it is a `comma`. Null if it cannot be."""
     plain = cells.cast(pl.Float64, strict=False)
     plain = plain.set((~plain.is_finite() | cells.str.contains(_TWO_WAYS)).fill_null(False), None)
-    whole = ~cells.str.contains(".", literal=True)
-    read = pl.DataFrame({"point": plain, "comma": plain.set(~whole.fill_null(False), None), "suffix": ""})
+    dotted = cells.str.contains(".", literal=True).fill_null(False)
+    read = pl.DataFrame({"point": plain, "comma": plain.set(dotted, None)}).with_columns(suffix=pl.lit(""))
     if (typed := (plain.is_null() & cells.is_not_null()).arg_true()).len():
         parsed = _parsed(cells.gather(typed))
         read = pl.DataFrame([column.clone().scatter(typed, parsed[column.name]) for column in read])

@@ -137,7 +137,12 @@ class SideTables:
         )
         targets = links.column(*id_names, fix="Name the articles' ids with the link table's id_column.")
         fix = "Name the nodes' column with the link table's name_column."
-        found = split_cells(links.column(*self._name_columns(table, node), fix=fix), node.separators)
+        names = links.column(*self._name_columns(table, node), fix=fix)
+        if names.null_count():
+            console.warn(
+                f"{links.place(names.is_null())}: the link has no {node.node_type}, so it is left out."
+            )
+        found = split_cells(names, node.separators)
         known = ids.is_not_null()
         rows = targets.replace_strict(
             ids.filter(known), known.arg_true(), default=None, return_dtype=pl.Int64

@@ -6,15 +6,17 @@ from typing import Any, Literal
 
 import polars as pl
 
+from fakehin import console
 from fakehin.data.tables.cells import SEPARATORS, split_cells
 from fakehin.data.tables.dates import DateOrder, infer_order, parse_instants
 from fakehin.data.tables.numbers import NumberStyle, infer_style, read_numbers, without_placeholders
-from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.sheet import Sheet, keys
 from fakehin.data.tables.vectors import read_vectors, usual_width
 from fakehin.errors import UserError, counted
 
 _LIKE_A_DATE = r"(?i)\d[-/:]\d|[a-df-z%]|^\d\d?\.\d\d?\.\d"
 _MILLISECONDS = 1e11  # as seconds, this is thousands of years
+_DAY_OF_1970, _DAY_NUMBERS = 25_569, (35_000, 55_000)  # from 1995 to 2050
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class ValueColumn:
 
     name: what the records call it.
     header: what it was called in training, in the articles' table or else in a side table.
+    day_numbers: whether its times are a spreadsheet's, which count the days since 1900.
     """
 
     name: str
@@ -32,6 +35,7 @@ class ValueColumn:
     width: int = 0
     style: NumberStyle = NumberStyle()  # noqa: RUF009  # a tuple
     date_order: DateOrder | None = None
+    day_numbers: bool = False
 
     @classmethod
     def of(cls, types: Mapping[str, pl.DataType]) -> list["ValueColumn"]:
@@ -73,7 +77,11 @@ class ValueColumn:
                     "Write all of them as seconds, or all as 2024-01-31 14:05:00."
                 )
             order = self.date_order or infer_order(sheet, dates)
-            return replace(self, style=infer_style(sheet, cells), date_order=order)
+            style = infer_style(sheet, cells)
+            numbers = read_numbers(sheet, cells, style)
+            if days := numbers.n_unique() > 3 and numbers.is_between(*_DAY_NUMBERS).all():
+                console.note(f"The times in {cells.name!r} are read as a spreadsheet's day numbers.")
+            return replace(self, style=style, date_order=order, day_numbers=days)
         return replace(self, style=infer_style(sheet, cells)) if self.holds == "numbers" else self
 
     def read(self, sheet: Sheet, cells: pl.Series) -> pl.Series:
@@ -84,13 +92,16 @@ class ValueColumn:
         elif self.holds == "times":
             values = self._seconds(sheet, cells)
         else:
-            values = cells.str.to_lowercase()
+            values = _kinds(cells)
         return values.alias(self.name)
 
     def _seconds(self, sheet: Sheet, cells: pl.Series) -> pl.Series:
         numbers, dates = _numbers_and_dates(cells)
         seconds = read_numbers(sheet, numbers, self.style)
         seconds = (seconds / 1000).zip_with((seconds > _MILLISECONDS).fill_null(False), seconds)
+        if self.day_numbers:
+            days = seconds.is_between(*_DAY_NUMBERS).fill_null(False)
+            seconds = ((seconds - _DAY_OF_1970) * 86_400).zip_with(days, seconds)
         if not dates.count():
             return seconds
         instants = parse_instants(dates, self.date_order)
@@ -142,6 +153,13 @@ def read_for_links(column: ValueColumn, sheet: Sheet, cells: pl.Series, link_row
 
 def _lists(column: ValueColumn, cells: pl.Series) -> pl.Series:
     return cells.str.contains(r"(?s)^\[.*\[" if column.holds == "vectors" else r"[;|]|^\[").fill_null(False)
+
+
+def _kinds(cells: pl.Series) -> pl.Series:
+    """One spelling for each: `Support neutral.` is `support_neutral`."""
+    spellings = cells.drop_nulls().unique()
+    kinds = pl.Series(keys(spellings), dtype=pl.String).str.strip_chars_end(".").str.replace_all(" ", "_")
+    return cells.replace(spellings, kinds.replace("", None).fill_null(spellings))
 
 
 def _numbers_and_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
