@@ -21,10 +21,26 @@ nodes:
   creator:
     column: Speaker
     separator: ""  # `Vell, Ada` is one name
-    profile_table: own-data/synthetic-speakers.csv
+    profile_table: own-data/synthetic-speakers.csv  # Role and Town are words, and Followers is a number
+    aliases:
+      The Daily Klaxon: [Daily Klaxon, The Klaxon]
   subject: Tags
   sharer:
     link_table:
       path: own-data/synthetic-shares.csv
       id_column: Ref
       name_column: Account
+      weight_column: Times
+      kind_column: Stance
+      time_column: Seconds
+
+node_links:
+  follows:
+    path: own-data/synthetic-follows.csv
+    source_type: sharer
+
+# Articles can have numbers and vectors too. Every new file then needs them.
+#
+# number_columns: [Likes, Replies]
+# vectors:
+#   image: images.npy  # or a column of lists

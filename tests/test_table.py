@@ -180,7 +180,9 @@ def test_the_worked_example(tmp_path):
     assert dataset.labels == Labels(scale, fake=scale[:2], real=scale[2:], ordered=True)
     assert (len(records), records.articles["label"].null_count()) == (80, 4)
     shares = pl.read_csv(tmp_path / "own-data/synthetic-shares.csv").rows()
-    assert records.links["sharer"].rows() == [(ref - 1, account, "") for ref, account in shares]
+    assert records.links["sharer"].rows() == [(ref - 1, account, "", *said) for ref, account, *said in shares]
+    assert records.node_attributes["creator"]["Followers"].to_list() == [2400, 8150, 960, 54_000, 1.2e6, None]
+    assert records.node_links["sharer", "follows", "sharer"].height == 5
 
     dataset = restored(dataset)
     assert of_articles(next(dataset.read(dataset.options.path, True))) == of_articles(records)
@@ -188,7 +190,11 @@ def test_the_worked_example(tmp_path):
     first, second, third = rows(dataset, CONFIGS / "own-data/synthetic-new.csv")
     assert first.text.startswith("Bus fares in Quillaford An audit")
     assert first.nodes["creator"] == [Node("Vell, Ada", "city auditor Quillaford")]
-    assert second.nodes["sharer"] == [Node("klaxonfan"), Node("truthgull")]
+    assert second.nodes["creator"][0].name == "The Daily Klaxon"
+    assert [(user.name, user.weight) for user in second.nodes["sharer"]] == [
+        ("klaxonfan", 3),
+        ("truthgull", 1),
+    ]
     assert third.nodes == {"creator": [Node("Newcomb, Wren")], "subject": [], "sharer": []}
 
 

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from fakehin.config import Choice
+from fakehin.data.base import ModelInputs
 from fakehin.data.datasets.table import Table
 from fakehin.data.inputs import files_read
 from fakehin.data.loading import load_data
@@ -276,6 +277,13 @@ def test_a_claim_may_leave_values_out(trained, capsys):
     warnings = " ".join(capsys.readouterr().err.split())
     assert "No 'Likes' is given" in warnings
     assert "Add user_weight, user_kind" in warnings
+
+
+def test_what_the_model_does_not_read_may_be_absent(trained, write, monkeypatch, capsys):
+    monkeypatch.setattr(trained, "model_inputs", ModelInputs({"article": {"Likes": pl.Float64()}}, {}))
+    records = read(trained, write("new.csv", "text,Likes,Who,user\nc,2,Ann,u1\n"))
+    assert records.attributes.rows() == [(2,)]
+    assert "user_weight" not in capsys.readouterr().err
 
 
 class Trap:

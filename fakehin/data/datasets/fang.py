@@ -12,11 +12,6 @@ from fakehin.data.datasets.builtin import About, anonymous, assemble, links_by_i
 from fakehin.data.datasets.download import Download
 from fakehin.data.datasets.tsv import read_tsv
 from fakehin.data.records import Records
-from fakehin.data.tables.cells import usual_separators
-from fakehin.data.tables.layout import Layout
-from fakehin.data.tables.node_layout import NodeLayout
-from fakehin.data.tables.values import LINK_VALUE_COLUMNS
-from fakehin.data.tables.verdicts import Verdicts
 from fakehin.errors import UserError
 from fakehin.plugins import base
 
@@ -73,11 +68,6 @@ class Fang(Dataset):
         records = replace(records, links={**records.links, "user": links_by_id(responses, news["source_id"])})
         citations = read_tsv(folder / "source_citation.tsv", source=pl.String, target=pl.String)
         return records.with_nodes(links={("source", "cites", "source"): citations.select(_site(pl.all()))})
-
-    def layout(self) -> Layout:
-        said = [LINK_VALUE_COLUMNS["kind"], LINK_VALUE_COLUMNS["time"]]
-        nodes = [NodeLayout("source", []), NodeLayout("user", usual_separators("user"), link_values=said)]
-        return Layout(Verdicts.of(self.labels), nodes)
 
 
 def _site(source: pl.Expr) -> pl.Expr:

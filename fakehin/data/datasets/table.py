@@ -97,7 +97,7 @@ class Table(Dataset):
         if self._layout is None:
             self.records()
         assert self._layout is not None
-        return self._layout
+        return self._layout.needing(*self.model_inputs) if self.model_inputs else self._layout
 
     def state(self) -> State:
         layout = self.layout()

@@ -12,13 +12,9 @@ from fakehin.data.datasets.download import Download
 from fakehin.data.datasets.tsv import read_tsv
 from fakehin.data.labels import Labels
 from fakehin.data.records import Records
-from fakehin.data.tables.cells import usual_separators
 from fakehin.data.tables.description import Names
 from fakehin.data.tables.layout import Layout
-from fakehin.data.tables.node_layout import NodeLayout
 from fakehin.data.tables.sheet import Sheet
-from fakehin.data.tables.values import LINK_VALUE_COLUMNS
-from fakehin.data.tables.verdicts import Verdicts
 from fakehin.errors import UserError, unknown
 from fakehin.plugins import base
 
@@ -85,11 +81,8 @@ class _Twitter(Dataset):
         return replace(records, links={**records.links, "user": users})
 
     def layout(self) -> Layout:
-        nodes = [
-            NodeLayout("publisher", []),
-            NodeLayout("user", usual_separators("user"), link_values=[LINK_VALUE_COLUMNS["weight"]]),
-        ]
-        return RewritingLayout(Verdicts.of(self.labels), nodes, rewrite=_alike)
+        plain = super().layout()
+        return RewritingLayout(plain.verdicts, plain.nodes, rewrite=_alike)
 
 
 class Twitter15(_Twitter):

@@ -1,7 +1,7 @@
 """Which column of a table holds what, and the one translation of rows into records."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from fakehin import console
 from fakehin.data.limits import MAX_NEIGHBOURS, check_limits
-from fakehin.data.records import ARTICLE_COLUMNS, Records
+from fakehin.data.records import ARTICLE, ARTICLE_COLUMNS, Records
 from fakehin.data.tables.cells import joined, small_frame
 from fakehin.data.tables.dates import DateOrder, parse_dates
 from fakehin.data.tables.node_layout import ARTICLES_OWN, NodeLayout
@@ -56,9 +56,13 @@ class Layout:
         named += [
             name for node in self.nodes for name in (node.column or node.node_type, *node.profile_columns)
         ]
-        values = [column for node in self.nodes for column in (*(node.link_values or ()), *node.attributes)]
-        named += [column.header for column in (*self.attributes, *values) if not column.in_side_table]
+        named += [column.header for column in self._values if not column.in_side_table]
         return [name for name in (*named, *ARTICLES_OWN) if name]
+
+    @property
+    def _values(self) -> list[ValueColumn]:
+        of_nodes = [column for node in self.nodes for column in (*(node.link_values or ()), *node.attributes)]
+        return [*self.attributes, *of_nodes]
 
     def read(
         self,
@@ -110,6 +114,25 @@ class Layout:
         check_limits(records, sheet.source, sheet.rows)
         return records
 
+    def needing(
+        self, attributes: Mapping[str, Container[str]], link_values: Mapping[str, Container[str]]
+    ) -> Self:
+        """For a model that reads only these values, by node type or `ARTICLE`. The others may be absent."""
+
+        def marked(columns: Sequence[ValueColumn], read: Container[str]) -> list[ValueColumn]:
+            return [replace(column, needed=column.name in read) for column in columns]
+
+        nodes = [
+            replace(
+                node,
+                link_values=node.link_values
+                and marked(node.link_values, link_values.get(node.node_type, ())),
+                attributes=marked(node.attributes, attributes.get(node.node_type, ())),
+            )
+            for node in self.nodes
+        ]
+        return replace(self, nodes=nodes, attributes=marked(self.attributes, attributes.get(ARTICLE, ())))
+
     def texts_only(self) -> Self:
         """For a reader that must miss no column but the text."""
         return replace(self, nodes=[], attributes=[])
@@ -123,11 +146,11 @@ class Layout:
         written = {name: cell.strip() for name, cell in cells.items() if isinstance(cell, str)}
         if (
             not written["text"]
-            or self.attributes
+            or any(column.needed for column in self._values)
             or not all(map(_is_names, cells.values()))
             or any("." in name for name in cells)
             or sum(map(len, cells.values())) > MAX_NEIGHBOURS
-            or any(node.profiles is not None or node.link_values or node.attributes for node in self.nodes)
+            or any(node.profiles is not None for node in self.nodes)
             or any(written.get(node.node_type, "").startswith("[") for node in self.nodes)
         ):
             return None
@@ -181,9 +204,9 @@ class Layout:
                 yield vectors[column.name]
             elif (cells := sheet.find(column.header, column.name)) is not None:
                 yield column.read(sheet, cells)
-            elif sheet.source == IN_MEMORY:  # a dict says that a value is unknown by leaving its key out
+            elif column.needed and sheet.source == IN_MEMORY:  # a dict may leave out what is unknown
                 self._warn(f"no {column.name}", f"No {column.name!r} is given, so it counts as unknown.")
-            else:
+            elif column.needed:
                 raise UserError(f"{sheet.source} {column.absent()}")
 
     def _vector_headers(self, sheet: Sheet) -> set[str]:
@@ -207,14 +230,15 @@ class Layout:
         missing += [
             str(column.header)
             for column in node.attributes
-            if not column.in_side_table and node.value_cells(sheet, column) is None
+            if column.needed and not column.in_side_table and node.value_cells(sheet, column) is None
         ]
         if missing:
             shown = listing(dict.fromkeys(missing))
             self._warn(f"no {kind}", f"{sheet.source} has no {shown} to describe a new {kind}.")
         if from_link_table or cells is None or not cells.count():
             return
-        if unsaid := [each.name for each in node.link_values or () if node.value_cells(sheet, each) is None]:
+        needed = [column for column in node.link_values or () if column.needed]
+        if unsaid := [column.name for column in needed if node.value_cells(sheet, column) is None]:
             self._warn(
                 f"bare {kind}",
                 f"{sheet.source} gives its {kind} links no {listing(unsaid)}, which they had in training. "

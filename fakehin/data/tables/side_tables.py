@@ -54,7 +54,7 @@ class SideTables:
                     cells = None if column.name in values else sheet.find(column.header, column.name)
                     if cells is not None:
                         values[column.name] = column.read(sheet, cells)
-                    elif column.name not in values and column.in_side_table:
+                    elif column.name not in values and column.in_side_table and column.needed:
                         raise UserError(f"{sheet.source} {column.absent()}")
                 if values:
                     found[node.node_type] = pl.DataFrame({"name": names, **values}).filter(
@@ -155,9 +155,11 @@ class SideTables:
                 raise UserError(f"{problem}. Write the ids as {sheet.source} does, such as {ids[0]!r}.")
             console.warn(f"{problem}, so the link is left out.")
         for column in node.link_values or ():
+            headers = table.value_headers.get(column.name, column.header), column.name
             fix = f"The model reads the links' {column.name}s: name them with {column.name}_column."
-            cells = links.column(table.value_headers.get(column.name, column.header), column.name, fix=fix)
-            found = found.with_columns(node.read_values(column, links, cells, found["row"]))
+            cells = links.column(*headers, fix=fix) if column.needed else links.find(*headers)
+            if cells is not None:
+                found = found.with_columns(node.read_values(column, links, cells, found["row"]))
         return (
             found.with_columns(row=rows.gather(found["row"]))
             .drop_nulls("row")

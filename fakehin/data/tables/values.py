@@ -26,6 +26,7 @@ class ValueColumn:
     name: what the records call it.
     header: what it was called in training, in the articles' table or else in a side table.
     day_numbers: whether its times are a spreadsheet's, which count the days since 1900.
+    needed: whether the model reads it, so that a table without it calls for a message.
     """
 
     name: str
@@ -36,6 +37,7 @@ class ValueColumn:
     style: NumberStyle = NumberStyle()  # noqa: RUF009  # a tuple
     date_order: DateOrder | None = None
     day_numbers: bool = False
+    needed: bool = True
 
     @classmethod
     def of(cls, types: Mapping[str, pl.DataType]) -> list["ValueColumn"]:
