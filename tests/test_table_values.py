@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from fastapi.testclient import TestClient
 
+import fakehin
 from fakehin.config import Choice
 from fakehin.data.base import ModelInputs
 from fakehin.data.datasets.table import Table
@@ -20,6 +22,7 @@ from fakehin.data.tables.numbers import infer_style, read_numbers
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.values import LINK_VALUE_COLUMNS, ValueColumn
 from fakehin.errors import UserError
+from fakehin.serving.app import create_app
 
 FILES = {
     "claims.csv": "id,text,label,Likes,Sound,Who,Fans\n"
@@ -348,3 +351,40 @@ def test_a_description_that_cannot_be_meant_is_refused(write, told, said):
     write("pairs.csv", "source,target\np1,p2\n")
     with pytest.raises(UserError, match=said):
         load_data(Choice(name=str(write("desk.yaml", f"path: claims.csv\nfake_labels: 1\n{told}"))))
+
+
+def test_a_model_scores_a_row_alike_from_a_file_from_python_and_over_http(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    images = np.random.default_rng(0).normal(size=(20, 3))
+    rows = [
+        {"text": f"claim {n}", "label": n % 2, "Likes": f"{n % 2 + 1}.5K", "who": "Ann"} for n in range(20)
+    ]
+    pl.DataFrame(rows).write_csv("posts.csv")
+    np.save("images.npy", images)
+    table = ["--fake-label", "1", "--number-column", "Likes", "--vector", "image=images.npy"]
+    settings = ["--set", "reads=[numbers,vectors]", "--set", "data.nodes.who.aliases={Ann: Annie}"]
+    cli(
+        "fit",
+        "--data",
+        "posts.csv",
+        *table,
+        *settings,
+        "--model",
+        "hgat",
+        "--max-epochs",
+        "2",
+        "--out",
+        "run",
+    )
+    predictor = fakehin.load("run")
+    from_file = predictor.predict("posts.csv", vector={"image": "images.npy"})["p_fake"][0]
+    values = {"Likes": 1500, "image": images[0].tolist()}
+    with TestClient(create_app(predictor), base_url="http://127.0.0.1") as client:
+        (served,) = client.post("/predict", json=[{"text": "claim 0", "who": "Annie"} | values]).json()
+    alone = predictor.predict_one("claim 0", {"who": "Annie"}, values)
+    assert [served["p_fake"], alone["p_fake"]] == pytest.approx([from_file] * 2, abs=1e-5)
+    for changed in ({"Likes": 2500}, {"image": images[1]}):
+        assert (
+            abs(predictor.predict_one("claim 0", {"who": "Ann"}, values | changed)["p_fake"] - from_file)
+            > 1e-5
+        )

@@ -101,6 +101,7 @@ class Table(Dataset):
 
     def state(self) -> State:
         layout = self.layout()
+        attributes = {ARTICLE: layout.attributes} | {node.node_type: node.attributes for node in layout.nodes}
         return {
             "labels": asdict(self.labels),
             "meanings": dict(layout.verdicts.meanings),
@@ -111,10 +112,7 @@ class Table(Dataset):
                 if node.profiles is not None
             },
             "date_order": layout.date_order,
-            "attributes": {
-                kind: [column.state() for column in owner.attributes]
-                for kind, owner in [(ARTICLE, layout), *((node.node_type, node) for node in layout.nodes)]
-            },
+            "attributes": {kind: [column.state() for column in of] for kind, of in attributes.items()},
             "link_values": {
                 node.node_type: [column.state() for column in node.link_values or ()] for node in layout.nodes
             },

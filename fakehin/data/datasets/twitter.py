@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import polars as pl
 
@@ -22,7 +22,7 @@ _GLAN, _GLAN_COMMIT = "chunyuanY/RumorDetection", "db497762e6254fa00207d70dc42f9
 _PSA, _PSA_COMMIT = "jiayingwu19/PSA", "b1c8be2c0d6278d66ed973a6cc804a0c7ea5bf76"
 _SUFFIXES = {"train": "train", "val": "dev", "test": "test"}
 _LABELS = ("false", "unverified", "true", "non-rumor")
-_FIELDS = {"id": pl.String, "text": pl.String, "label": pl.Enum(_LABELS)}
+_FIELDS: dict[str, Any] = {"id": pl.String, "text": pl.String, "label": pl.Enum(_LABELS)}
 
 
 def _download(name: str, sha256: str) -> Download:

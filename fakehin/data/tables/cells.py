@@ -96,6 +96,6 @@ def joined(columns: Sequence[pl.Series]) -> pl.Series:
     return pl.select(pl.concat_str(map(pl.lit, columns), separator=" ", ignore_nulls=True)).to_series()
 
 
-def small_frame(schema: pl.Schema, **columns: Sequence[object]) -> pl.DataFrame:
+def small_frame(schema: pl.Schema, **columns: Sequence[object] | pl.Series) -> pl.DataFrame:
     """A small table, quicker than from a dict. A column that is left out is one empty cell."""
     return pl.DataFrame([pl.Series(name, columns.get(name, [None]), dtype) for name, dtype in schema.items()])

@@ -51,6 +51,10 @@ class ValueColumns(Options):
     @classmethod
     def _by_name(cls, value: Any) -> Any:
         """A column or a file may stand alone, and then it gives the name."""
+        if any(hasattr(each, "shape") for each in (value.values() if isinstance(value, dict) else [value])):
+            raise ValueError(
+                "name a column or a .npy file. An array can be a frame's column, as list(array)."
+            )
         if isinstance(value, dict):
             return value
         return {Path(str(each)).stem if is_vector_file(str(each)) else each: each for each in _as_list(value)}

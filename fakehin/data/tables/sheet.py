@@ -25,10 +25,11 @@ def keys(names: Iterable[str | None]) -> list[str]:
 _wanted_keys = lru_cache(maxsize=1024)(keys)  # the same few are looked for in every table
 
 
-def header_words(header: str) -> set[str]:
+@lru_cache(maxsize=1024)
+def header_words(header: str) -> frozenset[str]:
     """The words of a header such as `is_true` or `zipCode`."""
     spaced = pl.lit(header).str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
-    return set(pl.select(header_key(spaced).str.extract_all(r"\p{L}+")).item())
+    return frozenset(pl.select(header_key(spaced).str.extract_all(r"\p{L}+")).item())
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,7 +94,7 @@ class ValueColumn:
         elif self.holds == "times":
             values = self._seconds(sheet, cells)
         else:
-            values = _kinds(cells)
+            values = kind_keys(cells)
         return values.alias(self.name)
 
     def _seconds(self, sheet: Sheet, cells: pl.Series) -> pl.Series:
@@ -157,7 +157,7 @@ def _lists(column: ValueColumn, cells: pl.Series) -> pl.Series:
     return cells.str.contains(r"(?s)^\[.*\[" if column.holds == "vectors" else r"[;|]|^\[").fill_null(False)
 
 
-def _kinds(cells: pl.Series) -> pl.Series:
+def kind_keys(cells: pl.Series) -> pl.Series:
     """One spelling for each: `Support neutral.` is `support_neutral`."""
     spellings = cells.drop_nulls().unique()
     kinds = pl.Series(keys(spellings), dtype=pl.String).str.strip_chars_end(".").str.replace_all(" ", "_")

@@ -58,10 +58,9 @@ def load_vectors(path: Path, sheet: Sheet, width: int | None) -> pl.Series:
             f"{path} has the shape {array.shape}, and {sheet.source} has {counted(len(sheet), 'row')}. "
             "It needs one vector for each row, in the same order, with NaN for any that is missing."
         )
-    array = array.reshape(len(array), -1)
-    _check_width(str(path), array.shape[1], width)
+    _check_width(str(path), array[0].size, width)
     with np.errstate(over="ignore"):
-        return pl.Series(np.array(array, np.float32, order="C"))
+        return pl.Series(np.array(array, np.float32, order="C").reshape(len(array), -1))
 
 
 def _lists(sheet: Sheet, cells: pl.Series) -> pl.Series:
