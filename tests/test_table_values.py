@@ -388,3 +388,13 @@ def test_a_model_scores_a_row_alike_from_a_file_from_python_and_over_http(cli, t
             abs(predictor.predict_one("claim 0", {"who": "Ann"}, values | changed)["p_fake"] - from_file)
             > 1e-5
         )
+
+
+def test_links_between_nodes_that_reach_no_article_are_reported(write, capsys):
+    write("claims.csv", "text,label,who\na,fake,p1\nb,real,p2\n")
+    write("pairs.csv", "source,target\nP1,@p2\np2,\n")
+    told = "path: claims.csv\nnodes: {who: who}\nnode_links: {r: {path: pairs.csv, source_type: who}}"
+    load_data(Choice(name=str(write("desk.yaml", told))))
+    warnings = " ".join(capsys.readouterr().err.split())
+    assert "row 3: the link lacks an end" in warnings
+    assert ("No target of" in warnings, "No source of" in warnings) == (True, False)

@@ -287,14 +287,15 @@ def _check_node_links(records: Records) -> None:
             problem = unknown("node type", ARTICLE if ends else source, records.links)
             raise UserError(f"data.node_links.{relation}: {problem}")
         for end, kind in ends.items():
-            names = (
-                table.select(name_key(pl.first().unique())).to_series()
-                for table in (links.select(end), records.links[kind].select("name"))
-            )
-            if not next(names).is_in(next(names).implode()).any():
+            linked = _distinct_keys(records.links[kind]["name"]).implode()
+            if not _distinct_keys(links[end]).is_in(linked).any():
                 console.warn(
                     f"No {end} of a {relation!r} link is any article's {kind}. Check the names and types."
                 )
+
+
+def _distinct_keys(names: pl.Series) -> pl.Series:
+    return pl.select(name_key(pl.lit(names.unique()))).to_series()
 
 
 def _dates_if_clear(cells: pl.Series) -> pl.Series:
