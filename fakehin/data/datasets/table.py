@@ -36,6 +36,7 @@ _SPLITS = {
     **dict.fromkeys(["val", "valid", "validation", "dev", "development"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+_SAMPLE = 20_000
 _PROFILES = pl.Schema({"key": pl.String, "profile": pl.String})
 
 
@@ -287,15 +288,16 @@ def _check_node_links(records: Records) -> None:
             problem = unknown("node type", ARTICLE if ends else source, records.links)
             raise UserError(f"data.node_links.{relation}: {problem}")
         for end, kind in ends.items():
-            linked = _distinct_keys(records.links[kind]["name"]).implode()
-            if not _distinct_keys(links[end]).is_in(linked).any():
+            ours, theirs = links[end], records.links[kind]["name"]
+            if not (_overlap(ours.head(_SAMPLE), theirs.head(_SAMPLE)) or _overlap(ours, theirs)):
                 console.warn(
                     f"No {end} of a {relation!r} link is any article's {kind}. Check the names and types."
                 )
 
 
-def _distinct_keys(names: pl.Series) -> pl.Series:
-    return pl.select(name_key(pl.lit(names.unique()))).to_series()
+def _overlap(names: pl.Series, others: pl.Series) -> bool:
+    first, second = (name_key(pl.lit(each.unique())) for each in (names, others))
+    return pl.select(first.is_in(second.implode()).any()).item()
 
 
 def _dates_if_clear(cells: pl.Series) -> pl.Series:
