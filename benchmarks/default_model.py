@@ -92,8 +92,8 @@ def race(name, frame, rounds):
     for _ in range(rounds):  # in turns, so that a busy moment slows both
         for side, times in seconds.items():
             (accuracy, predict), fitting = timed(side, frame)
-            times.append((fitting, timed(predict, new)[1]))
-            print(f"{name}   {side.__name__}: fit {fitting:.2f} s, predict {times[-1][1]:.2f} s, {accuracy=:.3f}")
+            times.append((fitting, scoring := timed(predict, new)[1]))
+            print(f"{name}   {side.__name__}: fit {fitting:.2f} s, predict {scoring:.2f} s, {accuracy=:.3f}")
     fit, predict = map(statistics.median, (np.array(seconds[peer]) / seconds[ours]).T)
     print(f"{name}   {len(frame):,} rows: fit and score {fit:.2f}x, predict {predict:.2f}x")
 
@@ -114,7 +114,9 @@ def main():
     for name in asked.inputs:
         if name == "longest":
             seconds = timed(ours, inputs[name]())[1]
-            print(f"{name}   fit {seconds:.0f} s, {megabytes(resource.getrusage(resource.RUSAGE_SELF)):,.0f} MB")
+            print(
+                f"{name}   fit {seconds:.0f} s, {megabytes(resource.getrusage(resource.RUSAGE_SELF)):,.0f} MB"
+            )
         else:
             race(name, inputs[name](), asked.rounds)
 

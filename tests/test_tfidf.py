@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 import pytest
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from fakehin.featurizers.identity import Identity
 from fakehin.featurizers.tfidf import Tfidf
@@ -70,10 +70,22 @@ def test_one_short_text_is_treated_as_it_is_among_others(options, text):
 @pytest.mark.parametrize("options", [{"ngrams": (1, 3), "max_terms": 30}, {"unit": "char", "ngrams": (2, 4)}])
 def test_the_counts_left_from_fitting_are_those_of_a_fresh_count(options):
     texts = random_texts(0, 40)
-    featurizer = fitted(texts, **options)
-    first, again = featurizer.transform(texts).toarray(), featurizer.transform(texts).toarray()
-    np.testing.assert_allclose(first, again, rtol=1e-6)
-    np.testing.assert_array_equal(fitted(texts, **options).transform(texts[::-1]).toarray(), again[::-1])
+    featurizer = Tfidf(Tfidf.Options(**options))
+    np.testing.assert_array_equal(
+        featurizer.fit_transform(texts).toarray(), featurizer.transform(texts).toarray()
+    )
+
+
+@pytest.mark.parametrize("most", [1, 7, 40])
+@pytest.mark.parametrize("min_texts", [1, 3])
+def test_keeps_the_commonest_of_the_terms_that_enough_texts_have(most, min_texts, monkeypatch):
+    """The last text repeats its own words, which are the commonest but are in no other text."""
+    monkeypatch.setattr(terms, "CHUNK_BYTES", 300)
+    texts = [*random_texts(most, 60), " ".join(f"own{number}" for number in range(30)) * 50]
+    oracle = CountVectorizer(ngram_range=(1, 3), min_df=min_texts)
+    uses = zip(-oracle.fit_transform(texts).sum(0).A1, oracle.get_feature_names_out(), strict=True)
+    ours = fitted(texts, ngrams=(1, 3), max_terms=most, min_texts=min_texts).state()["terms"]
+    assert ours == sorted(term for _, term in sorted(uses)[:most])
 
 
 def test_keeps_the_commonest_terms_whatever_the_row_order():

@@ -50,6 +50,11 @@ class Featurizer(Plugin):
     def fit(self, texts: Sequence[str]) -> None:
         """Learn from the texts of the training graph."""
 
+    def fit_transform(self, texts: Sequence[str]) -> Matrix:
+        """`fit` and then `transform`, for a featurizer that can do both in one pass."""
+        self.fit(texts)
+        return self.transform(texts)
+
     def transform(self, texts: Sequence[str]) -> Matrix:
         """A row for each text: a scipy sparse matrix, a float array, or token ids padded with -1."""
         raise NotImplementedError

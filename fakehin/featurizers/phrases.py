@@ -4,8 +4,7 @@ import polars as pl
 import pydantic
 
 from fakehin.featurizers.tfidf import Tfidf
-from fakehin.text import terms
-from fakehin.text.vocabulary import Vocabulary
+from fakehin.text.tokens import Tokens
 
 _START = "^ "
 
@@ -20,8 +19,5 @@ class Phrases(Tfidf):
         min_texts: int = pydantic.Field(2, ge=1)
         sublinear: bool = True
 
-    def _count(self, texts: pl.Series, vocabulary: Vocabulary | None) -> terms.Counts:
-        masked, tokenizer = _START + texts.str.replace_all(r"\d", "0"), self.tokenizer
-        return terms.count_words(
-            masked, self.options.ngrams, vocabulary, tokenizer.with_punctuation, tokenizer
-        )
+    def _tokens(self, texts: pl.Series, pattern: str | None = None) -> Tokens:
+        return super()._tokens(_START + texts.str.replace_all(r"\d", "0"), self.tokenizer.with_punctuation)

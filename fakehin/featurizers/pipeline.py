@@ -152,18 +152,21 @@ class Pipeline:
     def _featurize(self, graph: NewsHIN, fit: bool = False) -> NewsHIN:
         nodes = {}
         for name, of in graph.nodes.items():
-            features = []
-            for featurizer in self.featurizers[name]:
-                if fit:
-                    featurizer.fit(self._training_input(featurizer, name, of))
-                features.append(_features(featurizer, of))
+            features = [self._features(featurizer, name, of, fit) for featurizer in self.featurizers[name]]
             nodes[name] = Nodes(of.keys, of.texts, of.known, features)
         return replace(graph, nodes=nodes)
 
-    def _training_input(self, featurizer: Featurizer, name: str, nodes: Nodes) -> Any:
-        given = _input(featurizer, nodes)
-        if not _reads_attributes(featurizer):
-            return given
+    def _features(self, featurizer: Featurizer, name: str, nodes: Nodes, fit: bool) -> Matrix:
+        given, reads_texts = _input(featurizer, nodes), not _reads_attributes(featurizer)
+        if fit and reads_texts and given:
+            return _checked(featurizer, featurizer.fit_transform(given), len(nodes))
+        if fit:
+            featurizer.fit(given if reads_texts else self._training_attributes(featurizer, name, given))
+        if reads_texts and not given:  # many libraries refuse an empty list
+            return _checked(featurizer, featurizer.transform([""]), 1)[:0]
+        return _checked(featurizer, featurizer.transform(given), len(nodes))
+
+    def _training_attributes(self, featurizer: Featurizer, name: str, given: dict[str, np.ndarray]) -> Any:
         if not given:
             raise UserError(f"The data gives no {featurizer.reads} for {name}, so leave that featurizer out.")
         linked = self.indexes[name].linked if name != ARTICLE else None
@@ -190,14 +193,7 @@ def _input(featurizer: Featurizer, nodes: Nodes) -> Any:
     return (nodes.keys if featurizer.reads == "keys" else nodes.texts).to_list()
 
 
-def _features(featurizer: Featurizer, nodes: Nodes) -> Matrix:
-    if not len(nodes) and not _reads_attributes(featurizer):
-        return _checked(featurizer, [""], 1)[:0]  # many libraries refuse an empty list
-    return _checked(featurizer, _input(featurizer, nodes), len(nodes))
-
-
-def _checked(featurizer: Featurizer, given: Any, rows: int) -> Matrix:
-    features = featurizer.transform(given)
+def _checked(featurizer: Featurizer, features: Matrix, rows: int) -> Matrix:
     if featurizer.kind == "sparse":
         features = scipy.sparse.csr_array(features, dtype=np.float32)
     else:

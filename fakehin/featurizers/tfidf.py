@@ -9,6 +9,8 @@ import scipy.sparse
 from fakehin.featurizers.base import Featurizer
 from fakehin.plugins import base
 from fakehin.text import terms
+from fakehin.text.ngrams import HashedTokens, NGramVocabulary, count_commonest
+from fakehin.text.tokens import Tokens, find
 from fakehin.text.vocabulary import Vocabulary
 
 
@@ -16,8 +18,6 @@ class Tfidf(Featurizer):
     """TF-IDF of words or character n-grams, weighted as by scikit-learn's vectorizer."""
 
     kind = "sparse"
-    _just_counted: tuple[list[str], scipy.sparse.csr_array] | None = None
-    """The texts of `fit` and their counts, if they are few, since `transform` usually gets them next."""
 
     class Options(base.Options):
         max_terms: int | None = pydantic.Field(3000, ge=1)
@@ -38,46 +38,59 @@ class Tfidf(Featurizer):
             return sizes
 
     def fit(self, texts: Sequence[str]) -> None:
-        tallies = []
-        for chunk in terms.chunks(texts, self.tokenizer):
-            counts, found = self._count(chunk, None)
-            uses = counts.sum(axis=0, dtype=np.int64)
-            in_texts = np.bincount(counts.indices, minlength=counts.shape[1])
-            tallies.append(pl.DataFrame({"term": found.terms, "uses": uses, "texts": in_texts}))
-        total = pl.concat(tallies).group_by("term").sum() if tallies[1:] else tallies[0]
-        total = total.with_row_index("column").filter(pl.col("texts") >= self.options.min_texts)
-        kept = total.sort("uses", "term", descending=[True, False])[: self.options.max_terms].sort("term")
+        self.fit_transform(texts)
+
+    def fit_transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
+        counts, found = self._count_candidates(texts)
+        uses, in_texts = (np.bincount(counts.indices, each, len(found)) for each in (counts.data, None))
+        total = pl.DataFrame({"term": found.terms, "uses": uses, "texts": in_texts}).with_row_index("column")
+        kept = total.filter(pl.col("texts") >= self.options.min_texts).sort("term")
+        if self.options.max_terms:  # ties go by the alphabet
+            kept = kept.filter(pl.col("uses").neg().rank("ordinal") <= self.options.max_terms)
         idf = np.log((1 + len(texts)) / (1 + kept["texts"].to_numpy())) + 1
-        self.load_state({"terms": kept["term"].to_list(), "idf": idf.astype(np.float32)})
-        if len(tallies) == 1:
-            self._just_counted = list(texts), counts[:, kept["column"].to_numpy()].sorted_indices()
+        self.load_state({"terms": kept["term"], "idf": idf.astype(np.float32)})
+        return self._weigh(counts.tocsc()[:, kept["column"].to_numpy()].tocsr())
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        if counted := self._just_counted:
-            self._just_counted = None
-            if counted[0] == list(texts):
-                return self._weigh(counted[1])
-        chunks = terms.chunks(texts, self.tokenizer)
-        parts = [self._weigh(self._count(chunk, self.vocabulary)[0]) for chunk in chunks]
-        return parts[0] if len(parts) == 1 else scipy.sparse.vstack(parts, format="csr")
+        sizes, table = self.options.ngrams, self.vocabulary.table
+
+        def features(chunk: pl.Series) -> scipy.sparse.csr_array:
+            if self.options.unit == "char":
+                return self._weigh(terms.count_characters(chunk, sizes, self.vocabulary)[0])
+            tokens = HashedTokens.of(self._tokens(chunk), len(chunk))
+            return self._weigh(tokens.count(tokens.look_up(sizes, table), self.dim))
+
+        return terms.stacked(terms.in_threads(features, terms.chunks(texts, self.tokenizer)))
 
     def state(self) -> base.State:
         return {"terms": self.vocabulary.terms.to_list(), "idf": self.idf}
 
     def load_state(self, state: base.State) -> None:
-        self._just_counted = None
-        self.vocabulary = Vocabulary(state["terms"])
+        self.vocabulary = (Vocabulary if self.options.unit == "char" else NGramVocabulary)(state["terms"])
         self.idf = state["idf"]
         self.dim = len(self.idf)
 
-    def _count(self, texts: pl.Series, vocabulary: Vocabulary | None) -> terms.Counts:
-        if self.options.unit == "char":
-            return terms.count_characters(texts, self.options.ngrams, vocabulary)
-        return terms.count_words(texts, self.options.ngrams, vocabulary, tokenizer=self.tokenizer)
+    def _tokens(self, texts: pl.Series, pattern: str | None = None) -> Tokens:
+        pattern = pattern or self.tokenizer.long_words
+        if self.options.ngrams == (1, 1):
+            return terms.single_words(texts, pattern, self.tokenizer)
+        return find(texts, pattern)
+
+    def _count_candidates(self, texts: Sequence[str]) -> terms.Counts:
+        """The counts of every term that may be kept."""
+        options = self.options
+        if options.unit == "char":
+            return terms.count_characters(self.tokenizer.fold(texts), options.ngrams)
+
+        def read(chunk: pl.Series) -> tuple[HashedTokens, pl.Series]:
+            found = self._tokens(chunk)
+            return HashedTokens.of(found, len(chunk)), found.tokens.unique()
+
+        parts, tokens = zip(*terms.in_threads(read, terms.chunks(texts, self.tokenizer)), strict=True)
+        spellings = Vocabulary(pl.concat(tokens).unique())
+        return count_commonest(parts, spellings, options.ngrams, options.min_texts, options.max_terms)
 
     def _weigh(self, counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-        frequencies = 1 + np.log(counts.data) if self.options.sublinear else counts.data
-        weights = frequencies * self.idf[counts.indices]
-        rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-        counts.data = weights / np.sqrt(np.bincount(rows, weights**2)).astype(np.float32)[rows]
-        return counts
+        counts.data = 1 + np.log(counts.data) if self.options.sublinear else counts.data
+        counts.data *= self.idf.take(counts.indices)
+        return terms.unit_rows(counts)

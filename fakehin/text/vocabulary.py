@@ -9,12 +9,37 @@ import polars as pl
 UNKNOWN = -1
 
 
-class Vocabulary:
-    """Distinct terms, numbered in the order given.
+class HashTable:
+    """Distinct 64-bit hashes, numbered in the order given.
 
-    They are looked up by 64-bit hashes, in a table that is built once. A polars join or cast would build
-    its own for every call, which takes milliseconds. The hashes are never stored.
+    It is built once. A polars join or cast would build its own for every call, which takes milliseconds.
     """
+
+    def __init__(self, hashes: np.ndarray) -> None:
+        order, bits = hashes.argsort(), len(hashes).bit_length() + 1
+        self._hashes = np.append(hashes[order], np.uint64(2**64 - 1))  # so that every search ends
+        self._numbers = np.append(order, UNKNOWN).astype(np.int32)
+        self._shift = np.uint64(64 - bits)
+        sizes = np.bincount((hashes >> self._shift).view(np.int64), minlength=2**bits)
+        self._first_of_bucket = (sizes.cumsum() - sizes).astype(np.int32)
+
+    def __len__(self) -> int:
+        return len(self._hashes) - 1
+
+    def numbers(self, hashes: np.ndarray) -> np.ndarray:
+        """Each hash's number, or `UNKNOWN`."""
+        places = self._first_of_bucket.take((hashes >> self._shift).view(np.int64)).astype(np.int64)
+        found = self._hashes.take(places)
+        behind = np.flatnonzero(found < hashes)
+        while len(behind):
+            places[behind] = further = places.take(behind) + 1
+            found[behind] = there = self._hashes.take(further)
+            behind = behind[there < hashes.take(behind)]
+        return np.where(found == hashes, self._numbers.take(places), UNKNOWN)
+
+
+class Vocabulary:
+    """Distinct terms, numbered in the order given. They are looked up by hashes, which are never stored."""
 
     def __init__(self, terms: pl.Series | Sequence[str]) -> None:
         self.terms = pl.Series("term", terms, dtype=pl.String)
@@ -24,22 +49,8 @@ class Vocabulary:
 
     def numbers(self, terms: pl.Series) -> np.ndarray:
         """Each term's number, or `UNKNOWN`."""
-        known, numbers, first_of_bucket, shift = self._table
-        hashes = terms.hash().to_numpy()
-        places = first_of_bucket[(hashes >> shift).view(np.int64)]
-        behind = np.flatnonzero(known[places] < hashes)
-        while len(behind):
-            places[behind] += 1
-            behind = behind[known[places[behind]] < hashes[behind]]
-        return np.where(known[places] == hashes, numbers[places], UNKNOWN)
+        return self.table.numbers(terms.hash().to_numpy())
 
     @cached_property
-    def _table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.uint64]:
-        """The hashes in order with their terms' numbers, and where each bucket of leading bits begins."""
-        hashes = np.append(self.terms.hash().to_numpy(), np.uint64(2**64 - 1))  # so that every search ends
-        order = hashes.argsort()
-        numbers = np.where(order < len(self), order, UNKNOWN).astype(np.int32)
-        bits = len(hashes).bit_length() + 1
-        shift = np.uint64(64 - bits)
-        sizes = np.bincount((hashes >> shift).view(np.int64), minlength=2**bits)
-        return hashes[order], numbers, (sizes.cumsum() - sizes).astype(np.int32), shift
+    def table(self) -> HashTable:
+        return HashTable(self.terms.hash().to_numpy())
