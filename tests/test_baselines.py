@@ -1,12 +1,13 @@
 """Each baseline against something independent: PyG's layers, scikit-learn, torch's GRU or its equations."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import scipy.sparse
 import torch
-from graphs import fitted_graph, random_records
+from graphs import WORDS, fitted_graph, random_records
 from sklearn.feature_selection import chi2
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -21,7 +22,7 @@ from fakehin.graph.batch import Targets
 from fakehin.graph.hin import LabelledGraph
 from fakehin.models import inductive
 from fakehin.models.baselines import gcn
-from fakehin.models.baselines.embedding import random_walks
+from fakehin.models.baselines.embedding import link_drawer, random_walks
 from fakehin.models.baselines.fakedetector import GatedDiffusiveUnit
 from fakehin.models.baselines.hybrid import HybridFeatures, Texts
 from fakehin.models.baselines.shallow import C_GRID
@@ -58,8 +59,32 @@ def build(name, schema, **options):
     return model
 
 
+def with_weights(records, seed):
+    rng = np.random.default_rng(seed)
+    links = {
+        kind: of.with_columns(weight=rng.choice([0, 0.5, 1, 9], len(of)))
+        for kind, of in records.links.items()
+    }
+    return replace(records, links=links)
+
+
+def rich_graph(seed, size=25):
+    """Links have weights, and nodes link to each other, to themselves, and to some that no article has."""
+    rng, relations = (
+        np.random.default_rng(seed),
+        [("subject", "near", "subject"), ("creator", "likes", "subject")],
+    )
+    names = [*WORDS[:9], "word21", "word22"]
+    between = {
+        relation: [(*map(str, rng.choice(names, 2)), rng.random()) for _ in range(14)]
+        for relation in relations
+    }
+    between[relations[0]] += [("word1", "word1", 1.0), ("word21", "word1", 2.0)]
+    return fitted_graph(with_weights(random_records(seed, size), seed).with_nodes(links=between))
+
+
 def new_graph(pipeline, seed):
-    return pipeline.transform(Records.of([*random_records(seed + 100, 6), *STRANGERS]))
+    return pipeline.transform(with_weights(Records.of([*random_records(seed + 100, 6), *STRANGERS]), seed))
 
 
 def new_articles(pipeline, seed):
@@ -79,8 +104,8 @@ def each_alone(pipeline, seed):
 
 
 def flat_graph(schema, train, new=None, send=True):
-    """Features and edges for PyG, and the rows of the articles in question."""
-    types, rows, edges, first = (ARTICLE, *schema.node_types), [], [], {}
+    """Features, weights of links as [receivers, senders], and the rows of the articles in question."""
+    types, rows, edges, weights, first = (ARTICLE, *schema.node_types), [], [], [], {}
     columns = np.cumsum([0, *(schema.features[kind][0].dim for kind in types)])
     for batch in [train] if new is None else [train, new]:
         numbers = {}
@@ -91,13 +116,22 @@ def flat_graph(schema, train, new=None, send=True):
             first.setdefault(kind, numbers[kind])
             seen = batch.known[kind] >= 0
             numbers[kind][seen] = first[kind][batch.known[kind][seen]]
-        for kind, links in batch.edges.items():
-            inwards = torch.stack([numbers[kind][links.nodes], numbers[ARTICLE][links.articles]])
-            edges += [inwards, inwards.flip(0)] if batch is train or send else [inwards]
-    return torch.stack(rows), torch.cat(edges, dim=1), numbers[ARTICLE]
+        joined = {(kind, "of", ARTICLE): links for kind, links in batch.edges.items()}
+        for (sender, _, receiver), links in (joined | train.node_edges if batch is train else joined).items():
+            inwards = torch.stack([numbers[sender][links.nodes], numbers[receiver][links.rows]])
+            both = receiver == ARTICLE and (batch is train or send)
+            edges += [inwards, inwards.flip(0)] if both else [inwards]
+            weights += [links.strengths] * (1 + both)
+    size = len(rows)
+    adjacency = torch.zeros(size, size).index_put(
+        tuple(torch.cat(edges, dim=1)), torch.cat(weights) + 1e-12, True
+    )
+    return torch.stack(rows), adjacency.T.fill_diagonal_(0), numbers[ARTICLE]
 
 
-def pyg_two_layers(model, x, edges):
+def pyg_two_layers(model, x, adjacency):
+    adjacency = adjacency + torch.eye(len(x))
+    edges = [adjacency.T.nonzero().T]
     weights = torch.cat([projection[0].weight for projection in model.project]).T, model.classify
     layers = [
         {"lin.weight": weight, "bias": bias}
@@ -106,22 +140,26 @@ def pyg_two_layers(model, x, edges):
     width, classes = model.options.width, len(model.bias)
     if isinstance(model, gcn.GCN):
         convs, activation = (GCNConv(x.shape[1], width), GCNConv(width, classes)), F.relu
+        edges.append(adjacency.T[tuple(edges[0])])
     else:
         heads, activation = model.options.heads, F.elu
         convs = GATConv(x.shape[1], width, heads), GATConv(heads * width, classes)
         for layer, attention in zip(layers, (model.first, model.second), strict=True):
             layer |= {"att_src": attention.of_sender[None], "att_dst": attention.of_receiver[None]}
-    hidden = activation(torch.func.functional_call(convs[0], layers[0], (x, edges)))
-    return torch.func.functional_call(convs[1], layers[1], (hidden, edges))
+    hidden = activation(torch.func.functional_call(convs[0], layers[0], (x, *edges)))
+    return torch.func.functional_call(convs[1], layers[1], (hidden, *edges))
 
 
-@pytest.mark.parametrize(("seed", "size", "send"), [(0, 25, True), (1, 6, True), (2, 25, False)])
+@pytest.mark.parametrize(
+    ("seed", "size", "rich", "send"),
+    [(0, 25, False, True), (1, 5, True, True), (2, 25, True, True), (3, 25, False, False)],
+)
 @pytest.mark.parametrize(("name", "options"), [("gcn", {}), ("gat", {}), ("gat", {"heads": 3})])
 def test_gcn_and_gat_match_pyg_in_training_and_on_each_new_article(
-    name, options, seed, size, send, monkeypatch
+    name, options, seed, size, rich, send, monkeypatch
 ):
     monkeypatch.setattr(inductive, "_CACHED_ENTRIES", 70)
-    pipeline, schema, train = fitted_graph(random_records(seed, size))
+    pipeline, schema, train = rich_graph(seed, size) if rich else fitted_graph(random_records(seed, size))
     model, batch = build(name, schema, width=7, dropout=0, send=send, **options), train.graph.batch()
     x, edges, articles = flat_graph(schema, batch)
     assert_same_outputs_and_gradients(model(batch), pyg_two_layers(model, x, edges)[articles], model)
@@ -198,6 +236,19 @@ def test_han_caps_a_hub_and_keeps_the_same_sample_for_new_articles():
     assert reached[torch.arange(200)[:, None], model.members[0].articles[links.argmax(dim=1)]].all()
 
 
+def test_han_has_a_meta_path_through_each_relation():
+    _, schema, train = rich_graph(0)
+    model, batch = build("han", schema, dropout=0, neighbours=len(train)), train.graph.batch()
+    paths = model.meta_paths(batch)[len(schema.node_types) :]
+    for path, ((sender, _, receiver), between) in zip(paths, batch.node_edges.items(), strict=True):
+        steps = batch.edges[receiver].to_dense() @ between.to_dense() @ batch.edges[sender].to_dense().T
+        assert torch.equal(path.to_dense() > 0, steps + torch.eye(len(train)) > 0)
+    model.eval().freeze(train)
+    for path, anew in zip(model.meta_paths(batch), model._paths_to_training(batch), strict=True):
+        itself, others = (anew.to_dense() > 0).chunk(2, dim=1)
+        assert torch.equal(itself | others, path.to_dense() > 0)
+
+
 def test_the_ablation_is_hgat_with_its_schema_attention_at_zero():
     _, schema, train = fitted_graph(random_records(0))
     ablated, full = build("hgat-no-schema", schema).eval(), build("hgat", schema).eval()
@@ -269,9 +320,8 @@ def test_fakedetector_scores_a_new_article_as_training_would_with_it_added(monke
     assert_close(model(new_articles(pipeline, 0)), torch.stack(expected), atol=1e-4, rtol=1e-4)
 
 
-def propagate(train, nodes, edges):
-    adjacency = torch.zeros(nodes, nodes).index_put((edges[1], edges[0]), torch.tensor(1.0))
-    steps, beliefs = F.normalize(adjacency, p=1), torch.zeros(nodes, 6)
+def propagate(train, adjacency):
+    steps, beliefs = F.normalize(adjacency * (adjacency > 1e-9), p=1), torch.zeros(len(adjacency), 6)
     for _ in range(100):
         beliefs = steps @ beliefs
         beliefs[: len(train)] = F.one_hot(train.targets.classes, 6)
@@ -280,17 +330,25 @@ def propagate(train, nodes, edges):
 
 @pytest.mark.parametrize(("seed", "send"), [(0, True), (1, True), (2, False)])
 def test_label_propagation_is_the_fixed_point_of_the_iteration(seed, send):
-    pipeline, schema, train = fitted_graph(random_records(seed))
+    records = random_records(seed)
+    pipeline, schema, train = fitted_graph(with_weights(records, seed) if seed == 1 else records)
     model, new = build("lp", schema, smoothing=1e-7, send=send), new_articles(pipeline, seed)
     model.fit(train, None)
     graphs = [flat_graph(schema, train.graph.batch(), one, send) for one in each_alone(pipeline, seed)]
-    beliefs = torch.cat([propagate(train, len(x), edges)[article] for x, edges, article in graphs])
+    beliefs = torch.cat([propagate(train, edges)[article] for _, edges, article in graphs])
     expected = torch.where(beliefs.any(dim=1, keepdim=True), beliefs, model.prior)
     assert_close(model(new).exp(), expected)
 
     rounding = build("lp", schema, smoothing=1e-7, send=send, rounded=True)
     rounding.fit(train, None)
     assert ((rounding(new).argmax(dim=1) - expected @ torch.arange(6.0)).abs() <= 0.5001).all()
+
+
+def test_label_propagation_follows_links_between_nodes():
+    _, schema, train = rich_graph(0)
+    model, batch = build("lp", schema), train.graph.batch()
+    model.fit(train, None)
+    assert_close(model.beliefs, propagate(train, flat_graph(schema, batch)[1])[len(train) :])
 
 
 def test_majority_gives_the_commonest_class():
@@ -304,7 +362,7 @@ def test_majority_gives_the_commonest_class():
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 def test_svm_and_linear_give_scikit_learns_answers(task):
-    pipeline, schema, train = fitted_graph(random_records(0, 80), task)
+    pipeline, schema, train = fitted_graph(with_weights(random_records(0, 80), 0), task)
     svm, linear = build("svm", schema, c=0.5), build("linear", schema, c=0.5)
     batch, new, classes = train.graph.batch(), new_articles(pipeline, 0), train.targets.classes
     svm.fit(train, None)
@@ -319,9 +377,9 @@ def test_svm_and_linear_give_scikit_learns_answers(task):
         blocks = [part.features[ARTICLE][0].to_dense()]
         for kind, edges in part.edges.items():
             which = part.known[kind][:, None] == torch.arange(schema.sizes[kind])
-            blocks.append(
-                F.normalize(edges.to_dense()) @ torch.cat([which, part.features[kind][0].to_dense()], 1)
-            )
+            links = edges.to_dense().index_put((edges.articles, edges.nodes), edges.strengths)
+            blocks.append(F.normalize(links) @ torch.cat([which, part.features[kind][0].to_dense()], 1))
+            blocks.append((links.sum(dim=1) / edges.degrees.clamp(min=1))[:, None])
         return torch.cat(blocks, dim=1).double()
 
     expected = LogisticRegression(C=0.5, tol=1e-8).fit(inputs(batch), classes).predict_proba(inputs(new))
@@ -341,13 +399,15 @@ def test_validation_chooses_c_and_a_refit_keeps_it():
     assert_close(refitted.state(), trusting.state())
 
 
-def test_random_walks_step_evenly_along_edges():
-    adjacency = scipy.sparse.csr_array(np.array([[0, 1, 1, 1], [1, 0, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0]]))
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (3, 0.5)])
+def test_random_walks_step_along_edges_by_their_weights(a, b):
+    adjacency = scipy.sparse.csr_array(np.array([[0, a, 1, b], [a, 0, 1, 0], [1, 1, 0, 0], [b, 0, 0, 0]]))
     rng = np.random.default_rng(0)
-    walks = random_walks(adjacency, rng.choice(adjacency.indices, 4000), 6, rng)
+    starts = adjacency.indices[link_drawer(adjacency, rng)(0, adjacency.nnz, 8000)]
+    walks = random_walks(adjacency, starts, 6, rng)
     steps = np.zeros((4, 4))
     np.add.at(steps, (walks[:, :-1], walks[:, 1:]), 1)
-    np.testing.assert_allclose(steps / steps.sum(), adjacency.toarray() / adjacency.nnz, rtol=0.1)
+    np.testing.assert_allclose(steps / steps.sum(), adjacency.toarray() / adjacency.sum(), rtol=0.1)
 
 
 def two_camps():
@@ -368,6 +428,18 @@ def test_embeddings_tell_two_communities_apart(name):
     for half in model.embeddings.chunk(2, dim=1):  # for LINE, each order on its own
         similarity = F.normalize(half) @ F.normalize(half).T
         assert similarity[:8, :8].mean() > similarity[:8, 8:].mean() + 0.2
+
+
+@pytest.mark.parametrize("name", ["deepwalk", "line", "lp"])
+def test_a_node_that_no_article_has_takes_after_its_neighbours(name):
+    near = [(f"by {label}", f"{label} {number}") for label in ("false", "true") for number in range(8)]
+    pipeline, schema, train = fitted_graph(
+        two_camps().with_nodes(links={("subject", "near", "subject"): near}), "binary"
+    )
+    model = build(name, schema, **({} if name == "lp" else {"width": 16}))
+    model.fit(train, None)
+    new = Records.of(Record("news", nodes={"subject": [f"by {label}"]}) for label in ("false", "true"))
+    assert torch.equal(model(pipeline.transform(new).batch()).argmax(dim=1), train.targets.classes[[0, -1]])
 
 
 def test_only_the_first_order_of_line_draws_linked_nodes_together():

@@ -7,6 +7,7 @@ added to it link by link, so two articles that share a node never hear of each o
 
 import functools
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -15,12 +16,13 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from fakehin.graph.batch import Batch
+from fakehin.graph.batch import Batch, Edges
 from fakehin.graph.hin import NewsHIN
 from fakehin.graph.schema import Schema
 from fakehin.plugins import base
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Reader = Callable[[Edges], scipy.sparse.csr_array]
 
 _CACHED_ENTRIES, _GPU_ENTRIES = 2**17, 2**26
 
@@ -81,10 +83,32 @@ def recall(table: Tensor, rows: Tensor, own: Tensor) -> Tensor:
     return own.to(table.dtype).index_put((seen,), table[rows[seen]])
 
 
-def all_links(batch: Batch) -> scipy.sparse.csr_array:
+def weighted(edges: Edges) -> scipy.sparse.csr_array:
+    """The links with their strengths in place of ones."""
+    links, strengths = edges.to_scipy(), edges.link_values.strengths
+    if strengths is None:
+        return links
+    return scipy.sparse.csr_array((strengths, links.indices, links.indptr), links.shape, dtype=np.float32)
+
+
+def all_links(batch: Batch, read: Reader = weighted) -> scipy.sparse.csr_array:
     """[articles, the batch's nodes], type after type."""
     none = scipy.sparse.csr_array((len(batch), 0), dtype=np.float32)
-    return scipy.sparse.hstack([none, *(edges.to_scipy() for edges in batch.edges.values())], format="csr")
+    return scipy.sparse.hstack([none, *map(read, batch.edges.values())], format="csr")
+
+
+def node_links(batch: Batch, read: Reader = weighted) -> scipy.sparse.csr_array:
+    """[receivers, senders] among the batch's nodes, type after type: all the relations, less self-loops."""
+    sizes = {kind: edges.shape[1] for kind, edges in batch.edges.items()}
+    starts, size = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False)), sum(sizes.values())
+    total = scipy.sparse.csr_array((size, size), dtype=np.float32)
+    for (sender, _, receiver), edges in batch.node_edges.items():
+        links = read(edges).tocoo()
+        known = batch.known[sender].numpy(force=True)
+        others = known[links.row] != known[links.col] if sender == receiver else True
+        places = links.row + starts[receiver], links.col + starts[sender]
+        total += scipy.sparse.csr_array((links.data * others, places), total.shape)
+    return total
 
 
 def in_table(rows: Tensor, size: int) -> scipy.sparse.csr_array:
@@ -100,10 +124,11 @@ def known_links(batch: Batch, schema: Schema) -> scipy.sparse.csr_array:
 
 
 def averaging(links: scipy.sparse.sparray, power: float = 1) -> scipy.sparse.csr_array:
-    """Links with each row divided by its degree, raised to `power`."""
+    """Links with each row divided by its sum, or with a `power` of 0.5 by its length."""
     links = scipy.sparse.csr_array(links, dtype=np.float32, copy=True)
-    degrees = np.diff(links.indptr)
-    links.data /= np.repeat(degrees, degrees) ** power
+    rows = np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))
+    sums = np.bincount(rows, links.data ** (1 / power))
+    links.data /= np.where(sums, sums, 1)[rows] ** power
     return links
 
 

@@ -1,5 +1,6 @@
 """What DeepWalk and LINE share: random walks, gensim's skip-gram, and logistic regression on the result."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from fakehin.graph.batch import Batch
 from fakehin.graph.hin import LabelledGraph, Matrix
 from fakehin.graph.schema import Schema
 from fakehin.models.baselines.shallow import Shallow
-from fakehin.models.inductive import averaging, draw_seed, known_links, table_size
+from fakehin.models.inductive import averaging, draw_seed, known_links, node_links, table_size
 
 
 class NetworkEmbedding(Shallow):
@@ -24,6 +25,8 @@ class NetworkEmbedding(Shallow):
     """
 
     featurized = "none"
+    reads = ("links", "weights", "node_links")
+    needs_links = True
     usual_c = 3.0
 
     class Options(Shallow.Options):
@@ -39,9 +42,10 @@ class NetworkEmbedding(Shallow):
         raise NotImplementedError
 
     def fit(self, train: LabelledGraph, val: LabelledGraph | None) -> None:
-        links = known_links(train.graph.batch(), self.schema)
+        batch = train.graph.batch()
+        links = known_links(batch, self.schema)
         if links.nnz:
-            adjacency = scipy.sparse.block_array([[None, links], [links.T, None]], format="csr")
+            adjacency = scipy.sparse.block_array([[None, links], [links.T, node_links(batch)]], format="csr")
             vectors = self.embed(adjacency, np.random.default_rng(draw_seed()))
             self.embeddings.copy_(torch.from_numpy(vectors[len(train) :]))
         super().fit(train, val)
@@ -54,10 +58,23 @@ def random_walks(
     adjacency: scipy.sparse.csr_array, starts: np.ndarray, length: int, rng: np.random.Generator
 ) -> np.ndarray:
     """[starts, length] nodes. All the walks take each step together."""
-    steps, offsets = [starts], adjacency.indptr
+    steps, offsets, draw = [starts], adjacency.indptr, link_drawer(adjacency, rng)
     for _ in range(length - 1):
-        steps.append(adjacency.indices[rng.integers(offsets[steps[-1]], offsets[steps[-1] + 1])])
+        steps.append(adjacency.indices[draw(offsets[steps[-1]], offsets[steps[-1] + 1])])
     return np.stack(steps, axis=1, dtype=np.int32)
+
+
+def link_drawer(adjacency: scipy.sparse.csr_array, rng: np.random.Generator) -> Callable[..., np.ndarray]:
+    """Like `rng.integers` for the positions of entries, but each is as likely as its weight."""
+    if (adjacency.data == 1).all():
+        return rng.integers
+    bounds = np.append(0, adjacency.data.cumsum(dtype=np.float64))
+
+    def draw(low: Any, high: Any, size: int | None = None) -> np.ndarray:
+        points = rng.uniform(bounds[low], bounds[high], size)
+        return np.minimum(bounds.searchsorted(points, "right"), high) - 1
+
+    return draw
 
 
 def skip_gram(

@@ -115,6 +115,7 @@ class NodeKind(nn.Module):
 class FakeDetector(Model):
     """A reconstruction of FakeDetector: word counts and a GRU, diffused through gated units."""
 
+    needs_links = True
     defaults = {
         "featurizer": {"name": "words", "max_terms": 5000, "max_tokens": 1000},
         "train": {"weight_decay": 0.002},

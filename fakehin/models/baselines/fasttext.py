@@ -26,6 +26,7 @@ class FastText(Model):
 
     accepts = ("tokens",)
     featurized = "articles"
+    reads = ()
     defaults = {
         "featurizer": {"name": "words", "max_tokens": 1024},
         "train": {"batch_size": 128, "lr": 0.01, "weight_decay": 0.0, "max_epochs": 100, "patience": 5},

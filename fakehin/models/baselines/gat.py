@@ -50,6 +50,8 @@ class GraphAttention(nn.Module):
 class GAT(TwoLayers):
     """Two layers of graph attention, blind to the types of nodes."""
 
+    reads = ("links", "numbers", "vectors", "node_links")
+
     class Options(AttentionOptions, SendOptions):
         pass
 
@@ -77,6 +79,9 @@ class GAT(TwoLayers):
     def messages_apart(self, states: Tensor, graph: FlatGraph, rows: Tensor, degrees: Tensor) -> Tensor:
         """One more score e in a softmax whose denominator was Z takes the share sigmoid(e - log Z)."""
         received, log_totals = self._attend(states, graph.to_nodes)
+        # A node with no training article has all its neighbours here, and may be described by its row.
+        here = graph.degrees[graph.links.shape[0] :]
+        rows = rows.where(recall(self.node_degrees, rows, here) > here, -1)
         received, log_totals = (
             recall(self.received, rows, received),
             recall(self.log_totals, rows, log_totals),

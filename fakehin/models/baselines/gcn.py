@@ -12,12 +12,13 @@ from fakehin.graph.schema import Schema
 from fakehin.graph.sparse import SparseMatrix
 from fakehin.models import ops
 from fakehin.models.baselines.homogeneous import FlatGraph, Receivers, TwoLayers
-from fakehin.models.inductive import SendOptions, block_rows, in_blocks, in_table, table_size
+from fakehin.models.inductive import SendOptions, block_rows, in_blocks, in_table, recall, table_size
 
 
 class GCN(TwoLayers):
     """Two layers of graph convolution, blind to the types of nodes."""
 
+    reads = ("links", "weights", "numbers", "vectors", "node_links")
     without_texts = {"send": False}  # a text's words can be solved for from so wide a projection
 
     class Options(SendOptions):
@@ -38,7 +39,7 @@ class GCN(TwoLayers):
         return _convolve(messages, edges, degrees)
 
     def remember(self, states: Tensor, graph: FlatGraph, rows: Tensor) -> None:
-        """Each node's Σ x_u / √d_u over its articles u. Its own degree is left out, as that will change."""
+        """Each node's Σ w x_u / √d_u over its articles u. Its own degree, which will change, is left out."""
         articles = graph.links.shape[0]
         scaled = graph.links.to_scipy().T * graph.degrees[:articles].rsqrt().numpy(force=True)
         self.received.keep((in_table(rows, len(self.node_degrees)).T @ scaled).tocsr(), states[:articles])
@@ -47,14 +48,21 @@ class GCN(TwoLayers):
         links, received = graph.links, self.received[rows]
         articles, nodes = states.split(links.shape)
         own_scales, scales = degrees.rsqrt()[:, None].split([len(articles), len(links.values)])
-        weights = own_scales[links.rows] * scales
+        weights = links.values[:, None] * own_scales[links.rows] * scales
         hidden = links.weighted_product(weights[:, 0], nodes).addcmul_(own_scales.square(), articles)
-        messages = [self._read_out(hidden)]
+        messages, neighbours = [self._read_out(hidden)], None
+        if graph.node_links is not None:
+            before = recall(self.node_degrees, rows, graph.degrees[len(articles) :]).rsqrt()
+            received += SparseMatrix(graph.node_links, graph.device) @ (before[:, None] * nodes)
+            neighbours = _SharedNeighbours(graph, rows, scales[:, 0] - before[links.long_columns])
         for article, node, scale, weight in in_blocks(
             self.hidden_width, links.rows, links.long_columns, scales, weights
         ):
-            hidden = received.index_select(0, node).addcmul_(scale, nodes.index_select(0, node)).mul_(scale)
-            messages.append(self._read_out(hidden.addcmul_(weight, articles.index_select(0, article))))
+            hidden = received.index_select(0, node).addcmul_(scale, nodes.index_select(0, node))
+            if neighbours:
+                hidden += neighbours.changes(article, node) @ nodes
+            hidden.mul_(scale).addcmul_(weight, articles.index_select(0, article))
+            messages.append(self._read_out(hidden))
         return torch.cat(messages)
 
     def _read_out(self, hidden: Tensor) -> Tensor:
@@ -64,7 +72,28 @@ class GCN(TwoLayers):
 def _convolve(states: Tensor, edges: Receivers, degrees: Tensor) -> Tensor:
     scales = degrees.rsqrt()
     weights = scales[edges.span].index_select(0, edges.rows) * scales.index_select(0, edges.columns)
-    return edges.weighted_product(weights, states)
+    return edges.weighted_product(edges.values * weights, states)
+
+
+class _SharedNeighbours:
+    """Where two of a new article's nodes are neighbours, each hears less of the other, whose degree grew."""
+
+    def __init__(self, graph: FlatGraph, rows: Tensor, changes: Tensor) -> None:
+        """`changes` is what each link does to its node's 1 / √d."""
+        assert graph.node_links is not None
+        links, self.between = graph.links.to_scipy(), graph.node_links
+        changed = scipy.sparse.csr_array(
+            (changes.numpy(force=True), links.indices, links.indptr), links.shape
+        )
+        # A batch may hold a node twice, as an article's and as a neighbour, so they are matched by row.
+        table = in_table(rows, int(rows.numpy(force=True).max(initial=0)) + 1)
+        senders = table.T * (self.between.sum(axis=0) > 0)
+        self.changed = changed @ table @ senders.tocsr()
+
+    def changes(self, articles: Tensor, nodes: Tensor) -> SparseMatrix:
+        """[links, senders], for the links with these ends."""
+        of_articles = self.changed[articles.numpy(force=True)]
+        return SparseMatrix(self.between[nodes.numpy(force=True)] * of_articles, nodes.device)
 
 
 class KeptProduct(nn.Module):

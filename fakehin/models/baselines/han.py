@@ -1,7 +1,8 @@
 """HAN: Wang and others, "Heterogeneous Graph Attention Network".
 
-The schema gives a meta-path for each node type: article, node, article. Pairs grow with the square of a
-node's degree, so each node leads to a random few of its articles. An article is always its own neighbour.
+The schema gives a meta-path for each node type: article, node, article. It gives another for each relation
+between nodes: article, node, neighbour, article. Pairs grow with the square of a node's degree, so each node
+leads to a random few articles. An article is always its own neighbour.
 """
 
 from collections.abc import Sequence
@@ -31,6 +32,8 @@ class HAN(Model):
     """Attention over the articles that each meta-path reaches, then over the meta-paths."""
 
     featurized = "articles"
+    reads = ("links", "numbers", "vectors", "node_links")
+    needs_links = True
 
     class Options(AttentionOptions):
         semantic_width: int = Field(8, ge=1, le=4096)
@@ -40,7 +43,8 @@ class HAN(Model):
 
     def __init__(self, schema: Schema, options: Any = None) -> None:
         super().__init__(schema, options)
-        options, paths = self.options, max(len(schema.node_types), 1)
+        self.first_steps = [*schema.node_types, *(receiver for *_, receiver in schema.relations)]
+        options, paths = self.options, max(len(self.first_steps), 1)
         width = options.heads * options.width
         self.project = schema.projection(ARTICLE, width)
         self.attend = nn.ModuleList(
@@ -55,7 +59,7 @@ class HAN(Model):
         self.path_weights: Tensor = nn.Buffer(torch.full((paths,), 1 / paths))
         self.article_states: Tensor = nn.Buffer(torch.zeros(schema.sizes[ARTICLE], width))
         self.members: Any = nn.ModuleList(
-            Members(schema.sizes[kind], options.neighbours) for kind in schema.node_types
+            Members(schema.sizes[kind], options.neighbours) for kind in self.first_steps
         )
 
     def forward(self, batch: Batch) -> Tensor:
@@ -77,21 +81,21 @@ class HAN(Model):
         batch = whole(train.graph, self.seed.device)
         self.article_states.copy_(self.project(batch.features[ARTICLE]))
         self.path_weights.copy_(self._weigh(self._along(self.meta_paths(batch), self.article_states)))
-        samples = _sample(batch, int(self.seed), self.options.neighbours)
-        for members, node_type, sample in zip(self.members, self.schema.node_types, samples, strict=True):
+        samples = _samples(batch, self.schema, int(self.seed), self.options.neighbours)
+        for members, (node_type, sample) in zip(self.members, samples, strict=True):
             members.articles[batch.known[node_type]] = torch.as_tensor(sample, device=batch.device)
 
     def meta_paths(self, batch: Batch) -> list[SparseMatrix]:
         """[articles, articles] for each meta-path, within the batch."""
-        return _paths_within(batch, int(self.seed), self.options.neighbours) or [batch.loops]
+        return _paths_within(batch, self.schema, int(self.seed), self.options.neighbours) or [batch.loops]
 
     def _paths_to_training(self, batch: Batch) -> list[SparseMatrix]:
         """[articles, the same articles and then the training graph's] for each meta-path."""
         size, paths = len(batch) + len(self.article_states), []
-        for members, (node_type, edges) in zip(self.members, batch.edges.items(), strict=True):
+        for members, node_type in zip(self.members, self.first_steps, strict=True):
             reached = members.articles[batch.known[node_type]]
             reached = torch.where(reached == NOBODY, NOBODY, reached + len(batch))
-            paths.append(_meta_path(edges, reached.numpy(force=True), size))
+            paths.append(_meta_path(batch.edges[node_type], reached.numpy(force=True), size))
         return paths or [SparseMatrix(scipy.sparse.eye_array(len(batch), size, format="csr"), batch.device)]
 
     def _along(self, paths: Sequence[SparseMatrix], states: Tensor) -> list[Tensor]:
@@ -105,7 +109,7 @@ class HAN(Model):
 
 
 class Members(nn.Module):
-    """The training articles that each node of one type leads to. The last row serves unseen nodes."""
+    """The training articles that each node leads to on one meta-path. The last row serves unseen nodes."""
 
     def __init__(self, nodes: int, most: int) -> None:
         super().__init__()
@@ -113,32 +117,44 @@ class Members(nn.Module):
 
 
 @once
-def _sample(batch: Batch, seed: int, most: int) -> list[np.ndarray]:
-    """For each node type, [nodes, most]: some of each node's articles, padded with `NOBODY`."""
-    rng, samples = np.random.default_rng(seed), []
-    for edges in batch.edges.values():
-        links = edges.to_scipy().tocoo()
-        order = np.lexsort((rng.random(links.nnz), links.col))
-        nodes, articles = links.col[order], links.row[order]
-        places = np.arange(len(nodes)) - np.searchsorted(nodes, nodes)
-        sample, kept = np.full((links.shape[1], most), NOBODY, np.int32), places < most
-        sample[nodes[kept], places[kept]] = articles[kept]
-        samples.append(sample)
+def _samples(batch: Batch, schema: Schema, seed: int, most: int) -> list[tuple[str, np.ndarray]]:
+    """For each meta-path, its first node type and the articles that each node of that type leads to."""
+    rng = np.random.default_rng(seed)
+    own = {kind: _sample(edges.to_scipy(), most, rng) for kind, edges in batch.edges.items()}
+    samples = list(own.items())
+    for sender, relation, receiver in schema.relations:
+        reached = batch.node_edges[sender, relation, receiver].to_scipy() @ _onward(own[sender], len(batch))
+        samples.append((receiver, _sample(reached.T, most, rng)))
     return samples
 
 
+def _sample(matrix: scipy.sparse.sparray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """From [articles, nodes] to [nodes, most]: some of each node's articles, padded with `NOBODY`."""
+    links = matrix.tocoo()
+    order = np.lexsort((rng.random(links.nnz), links.col))
+    nodes, articles = links.col[order], links.row[order]
+    places = np.arange(len(nodes)) - np.searchsorted(nodes, nodes)
+    sample, kept = np.full((links.shape[1], most), NOBODY, np.int32), places < most
+    sample[nodes[kept], places[kept]] = articles[kept]
+    return sample
+
+
+def _onward(sample: np.ndarray, size: int) -> scipy.sparse.csr_array:
+    """A sample as a matrix: [nodes, size]."""
+    real = sample != NOBODY
+    offsets = np.concatenate([[0], real.sum(axis=1).cumsum()], dtype=np.int32)
+    return scipy.sparse.csr_array(
+        (np.ones(offsets[-1], np.float32), sample[real], offsets), (len(real), size)
+    )
+
+
 @once
-def _paths_within(batch: Batch, seed: int, most: int) -> list[SparseMatrix]:
-    types = zip(batch.edges.values(), _sample(batch, seed, most), strict=True)
-    return [_meta_path(edges, sample, len(batch)) for edges, sample in types]
+def _paths_within(batch: Batch, schema: Schema, seed: int, most: int) -> list[SparseMatrix]:
+    samples = _samples(batch, schema, seed, most)
+    return [_meta_path(batch.edges[kind], sample, len(batch)) for kind, sample in samples]
 
 
 def _meta_path(edges: SparseMatrix, reached: np.ndarray, size: int) -> SparseMatrix:
     """[articles, size]: each article itself, and those that its nodes reach. Only the pattern counts."""
-    real = reached != NOBODY
-    offsets = np.concatenate([[0], real.sum(axis=1).cumsum()], dtype=np.int32)
-    onward = scipy.sparse.csr_array(
-        (np.ones(offsets[-1], np.float32), reached[real], offsets), (len(real), size)
-    )
     loops = scipy.sparse.eye_array(edges.shape[0], size, dtype=np.float32, format="csr")
-    return SparseMatrix(edges.to_scipy() @ onward + loops, edges.device)
+    return SparseMatrix(edges.to_scipy() @ _onward(reached, size) + loops, edges.device)

@@ -13,12 +13,21 @@ import torch
 from torch import Tensor, nn
 
 from fakehin.data.records import ARTICLE
-from fakehin.graph.batch import Batch
+from fakehin.graph.batch import Batch, Edges
 from fakehin.graph.hin import LabelledGraph
 from fakehin.graph.schema import Schema
 from fakehin.graph.sparse import SparseMatrix
 from fakehin.models.base import Model
-from fakehin.models.inductive import all_links, once, recall, table_rows, table_size, whole
+from fakehin.models.inductive import (
+    all_links,
+    node_links,
+    once,
+    recall,
+    table_rows,
+    table_size,
+    weighted,
+    whole,
+)
 
 
 class Receivers(SparseMatrix):
@@ -30,17 +39,32 @@ class Receivers(SparseMatrix):
 
 
 class FlatGraph:
-    """Articles and their nodes as one graph. `degrees` is what each receives, its self-loop included."""
+    """Articles and nodes as one graph. `degrees` sums what each receives, its self-loop included."""
 
-    def __init__(self, links: scipy.sparse.csr_array, articles_send: bool, device: torch.device) -> None:
+    def __init__(
+        self,
+        links: scipy.sparse.csr_array,
+        node_links: scipy.sparse.csr_array | None,
+        articles_send: bool,
+        device: torch.device,
+    ) -> None:
         back = links.T if articles_send else scipy.sparse.csr_array(links.shape[::-1], dtype=np.float32)
         loops = scipy.sparse.eye_array(sum(links.shape), dtype=np.float32, format="csr")
-        adjacency = scipy.sparse.block_array([[None, links], [back, None]], format="csr") + loops
-        self.links = SparseMatrix(links, device)
-        self.to_all = Receivers(adjacency, slice(None), device)
-        self.to_articles = Receivers(adjacency, slice(links.shape[0]), device)
-        self.to_nodes = Receivers(adjacency, slice(links.shape[0], None), device)
-        self.degrees = self.to_all.offsets.diff().float()
+        self._adjacency = scipy.sparse.block_array([[None, links], [back, node_links]], format="csr") + loops
+        self.links, self.node_links, self.device = SparseMatrix(links, device), node_links, device
+        self.degrees = torch.as_tensor(self._adjacency.sum(axis=1), device=device)
+
+    @cached_property
+    def to_all(self) -> Receivers:
+        return Receivers(self._adjacency, slice(None), self.device)
+
+    @cached_property
+    def to_articles(self) -> Receivers:
+        return Receivers(self._adjacency, slice(self.links.shape[0]), self.device)
+
+    @cached_property
+    def to_nodes(self) -> Receivers:
+        return Receivers(self._adjacency, slice(self.links.shape[0], None), self.device)
 
     @cached_property
     def apart(self) -> "FlatGraph":
@@ -48,17 +72,21 @@ class FlatGraph:
         links = self.links.to_scipy()
         copies = (links.data, np.arange(links.nnz, dtype=np.int32), links.indptr)
         return FlatGraph(
-            scipy.sparse.csr_array(copies, (links.shape[0], links.nnz)), False, self.links.device
+            scipy.sparse.csr_array(copies, (links.shape[0], links.nnz)), None, False, self.device
         )
 
 
 @once
-def flatten(batch: Batch, articles_send: bool) -> FlatGraph:
-    return FlatGraph(all_links(batch), articles_send, batch.device)
+def flatten(batch: Batch, articles_send: bool, weights: bool) -> FlatGraph:
+    read = weighted if weights else Edges.to_scipy
+    between = node_links(batch, read) if batch.node_edges else None
+    return FlatGraph(all_links(batch, read), between, articles_send, batch.device)
 
 
 class TwoLayers(Model):
     """`messages` is the first layer with the second's matrix, and `logits` the rest of the second."""
+
+    needs_links = True
 
     def __init__(self, schema: Schema, options: Any = None) -> None:
         super().__init__(schema, options)
@@ -94,14 +122,15 @@ class TwoLayers(Model):
         raise NotImplementedError
 
     def forward(self, batch: Batch) -> Tensor:
-        graph, states = flatten(batch, self.training), self._projected(batch)
+        graph, states = flatten(batch, self.training, "weights" in self.reads), self._projected(batch)
         if self.training:
             messages = self.messages(states, graph.to_all, graph.degrees)
             return self.logits(messages, graph.to_articles, graph.degrees) + self.bias
         articles, rows = len(batch), table_rows(batch, self.schema)
         of_nodes = recall(self.node_degrees, rows, graph.degrees[articles:])
         if self.options.send:
-            degrees = torch.cat([graph.degrees[:articles], of_nodes[graph.links.long_columns] + 1])
+            of_copies = of_nodes[graph.links.long_columns] + graph.links.values
+            degrees = torch.cat([graph.degrees[:articles], of_copies])
             messages, graph = self.messages_apart(states, graph, rows, degrees), graph.apart
         else:
             degrees = torch.cat([graph.degrees[:articles], of_nodes])
@@ -112,7 +141,8 @@ class TwoLayers(Model):
     @torch.no_grad()
     def freeze(self, train: LabelledGraph) -> None:
         batch = whole(train.graph, self.bias.device)
-        graph, rows, states = flatten(batch, True), table_rows(batch, self.schema), self._projected(batch)
+        graph = flatten(batch, True, "weights" in self.reads)
+        rows, states = table_rows(batch, self.schema), self._projected(batch)
         self.node_degrees[rows] = graph.degrees[len(batch) :]
         if self.options.send:
             self.remember(states, graph, rows)

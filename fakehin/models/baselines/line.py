@@ -1,8 +1,8 @@
 """LINE: Tang and others, "LINE: Large-scale Information Network Embedding".
 
 Its second order is skip-gram with negative sampling on the graph's edges. Its first order is the same, with
-one vector for each node in place of two. A random walk that starts on a uniformly drawn edge stays uniform
-over the edges, so walks with a window of 1 are LINE's edge sampling.
+one vector for each node in place of two. A random walk that starts on an edge drawn by weight goes on drawing
+edges by weight, so walks with a window of 1 are LINE's edge sampling.
 """
 
 import math
@@ -13,7 +13,7 @@ import scipy.sparse
 from pydantic import Field
 
 from fakehin.config.options import Tune
-from fakehin.models.baselines.embedding import NetworkEmbedding, random_walks, skip_gram
+from fakehin.models.baselines.embedding import NetworkEmbedding, link_drawer, random_walks, skip_gram
 
 _STEPS = 20
 
@@ -29,7 +29,8 @@ class LINE(NetworkEmbedding):
 
     def embed(self, adjacency: scipy.sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
         options = self.options
-        starts = rng.choice(adjacency.indices, math.ceil(options.samples * adjacency.nnz / 2 / _STEPS))
+        count = math.ceil(options.samples * adjacency.nnz / 2 / _STEPS)
+        starts = adjacency.indices[link_drawer(adjacency, rng)(0, adjacency.nnz, count)]
         walks, nodes = random_walks(adjacency, starts, _STEPS + 1, rng), adjacency.shape[0]
         settings = {"window": 1, "negative": options.negatives, "sample": 0}
         first = skip_gram(walks, nodes, rng, tied=True, vector_size=options.width // 2, **settings)

@@ -1,13 +1,14 @@
 """Label propagation: Zhu and Ghahramani, "Learning from Labeled and Unlabeled Data with Label Propagation".
 
-Training articles are clamped to their labels, and other nodes link only to articles. So the iteration
-reaches its fixed point in one step, in which a node takes the mean of its training articles' labels.
-A new article pulls its nodes towards itself in turn. At that fixed point a node with n training articles
-counts for n / (n + 1).
+Training articles are clamped to their labels, and at the fixed point each node has the weighted mean of its
+neighbours'. A new article pulls its nodes towards itself in turn, so one of degree d, joined to it with
+the weight w, counts for w d / (w + d).
 """
 
 from typing import Annotated, Any
 
+import numpy as np
+import scipy.sparse
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -19,11 +20,16 @@ from fakehin.graph.hin import LabelledGraph
 from fakehin.graph.schema import Schema
 from fakehin.graph.sparse import SparseMatrix
 from fakehin.models.baselines.majority import Majority
-from fakehin.models.inductive import SendOptions, averaging, known_links, table_size
+from fakehin.models.inductive import SendOptions, known_links, node_links, table_size
+
+_MOST_STEPS = 200
 
 
 class LabelPropagation(Majority):
     """Label propagation: an article takes the mean of its nodes' labels, and no text is read."""
+
+    reads = ("links", "weights", "node_links")
+    needs_links = True
 
     class Options(SendOptions):
         rounded: bool | None = None
@@ -41,10 +47,14 @@ class LabelPropagation(Majority):
     def fit(self, train: LabelledGraph, val: LabelledGraph | None) -> None:
         super().fit(train, val)
         labels = one_hot(train.targets.classes, self.schema.num_classes)
-        links = known_links(train.graph.batch(), self.schema)
-        self.beliefs.copy_(SparseMatrix(averaging(links.T)) @ labels)
+        batch = train.graph.batch()
+        links, between = known_links(batch, self.schema), node_links(batch)
+        degrees = links.sum(axis=0) + between.sum(axis=1)
+        self.beliefs.copy_(
+            torch.from_numpy(_fixed_point(links.T @ labels.double().numpy(), between, degrees))
+        )
         if self.options.send:
-            self.degrees.copy_(torch.from_numpy(links.sum(axis=0)))
+            self.degrees.copy_(torch.from_numpy(degrees))
         if self.options.rounded is None:
             task = self.schema.task
             on_a_scale = task.name == "multiclass" and task.labels.ordered
@@ -71,3 +81,15 @@ class LabelPropagation(Majority):
     def _right(self, val: LabelledGraph, rounded: bool) -> int:
         logits = self._logits(val.graph.batch().to(self.prior.device), rounded)
         return int((logits.argmax(dim=1).cpu() == val.targets.classes).sum())
+
+
+def _fixed_point(votes: np.ndarray, between: scipy.sparse.csr_array, degrees: np.ndarray) -> np.ndarray:
+    """Solves (D - W) beliefs = votes. A node that no label reaches is left at zero."""
+    inverse = scipy.sparse.diags_array(1 / np.where(degrees, degrees, 1))
+    if not between.nnz:
+        return inverse @ votes
+    from scipy.sparse.linalg import cg
+
+    system = scipy.sparse.diags_array(degrees.astype(np.float64)) - between
+    solutions = [cg(system, column, rtol=1e-7, maxiter=_MOST_STEPS, M=inverse)[0] for column in votes.T]
+    return np.stack(solutions, axis=1).clip(min=0)

@@ -1,4 +1,5 @@
-from typing import Any
+from collections.abc import Collection
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ class Majority(Model):
     """Always the commonest training class: the score to beat."""
 
     featurized = "none"
+    reads: ClassVar[Collection[str]] = ()
     one_shot = cpu_only = True
 
     def __init__(self, schema: Schema, options: Any = None) -> None:

@@ -9,6 +9,7 @@ from fakehin.models.baselines.shallow import Shallow
 class SVM(Shallow):
     """A linear support vector machine on the article's text alone."""
 
+    reads = ()
     usual_c = 0.03
 
     def estimator(self, c: float) -> Any:

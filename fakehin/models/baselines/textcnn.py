@@ -25,6 +25,7 @@ class TextCNN(Model):
 
     accepts = ("tokens",)
     featurized = "articles"
+    reads = ()
     defaults = {
         "featurizer": {"name": "words", "min_count": 2},
         "train": {"batch_size": 50, "lr": 1e-3, "weight_decay": 0.0, "max_epochs": 50, "patience": 3},
