@@ -50,7 +50,7 @@ function describe() {
 }
 
 const inOurWords = (message) =>
-  message.replace(/(flags such as )?text_column/, "“Column of claims”").replace("with encoding", "with “Encoding”");
+  message.replace(/(flags such as )?text_column/, "“Column of claims”").replace("with encoding", "with “Encoding”").replace(" For more, use top.", "");
 
 function fail(error) {
   const locked = error.status === 401;
@@ -91,7 +91,7 @@ function uploaded() {
   return { body: file, query: [["filename", file.name], ...query] };
 }
 
-/** A newer request takes the place of one that is still waiting. */
+/** A newer request takes the place of any that is still waiting. */
 async function rank(gather) {
   ranking?.abort();
   const { signal } = (ranking = new AbortController());
@@ -111,7 +111,7 @@ async function rank(gather) {
     });
     const response = await call("queue", sent, signal);
     await show(await response.json(), notesOf(response), signal);
-    $("download").onclick = () => download(sent);
+    $("download").onclick = () => download(sent, signal);
   } catch (error) {
     if (!signal.aborted) fail(error);
   }
@@ -125,23 +125,29 @@ async function show(claims, notes, signal) {
   const grouped = stories.length < claims.length ? ` in ${counted(stories.length, "story", "stories")}` : "";
   const order = claims.length > 1 ? ", likeliest fakes first" : "";
   $("count").textContent = claims.length ? counted(claims.length, "claim") + grouped + order : "There are no claims below the header";
-  $("notes").replaceChildren(...notes.map((note) => element("li", {}, inOurWords(note.replace(/^Warning: /, "")))));
+  showNotes(notes);
   $("queue").hidden = $("meaning").open = false;
   $("status").textContent = "";
   $("count").focus({ preventScroll: true });
   if ($("queue").getBoundingClientRect().top > innerHeight / 2) $("queue").scrollIntoView();
 }
 
-async function download(sent) {
+function showNotes(notes) {
+  $("notes").replaceChildren(...notes.map((note) => element("li", {}, inOurWords(note.replace(/^Warning: /, "")))));
+}
+
+async function download(sent, signal) {
   const button = $("download");
   if (button.ariaDisabled) return;
   [button.textContent, button.ariaDisabled, $("error").textContent] = ["Preparing…", "true", ""];
   try {
-    const href = URL.createObjectURL(await (await call("workbook", sent)).blob());
+    const response = await call("workbook", sent, signal);
+    const href = URL.createObjectURL(await response.blob());
+    showNotes(notesOf(response));
     element("a", { href, download: "queue.xlsx" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   } catch (error) {
-    fail(error);
+    if (!signal.aborted) fail(error);
   }
   [button.textContent, button.ariaDisabled] = ["Download xlsx", null];
 }
