@@ -44,7 +44,8 @@ class Batcher(Generic[Item, Result]):
         self._crowded = False
 
     async def run(self, item: Item) -> Result:
-        self._waiting.append(job := _Job(item))
+        job: _Job[Item, Result] = _Job(item)
+        self._waiting.append(job)
         async with self._turn:
             if job.result is None:
                 await self._let_the_crowd_in()
