@@ -1,7 +1,8 @@
 """Time an epoch of GCN, GAT and HAN, through the real training path, beside PyG's layers in a bare loop.
 
 PyG gets CSR features, edges and normalization prepared beforehand, a second layer that computes only the
-rows that are scored, and the same number of meta-path neighbours.
+rows that are scored, and the same number of meta-path neighbours. Its validation articles only receive
+messages, which is less work than fakehin's scoring of each as if it alone had been added to the graph.
 
 python benchmarks/gnn_baselines.py [MODEL]...
 """

@@ -170,6 +170,19 @@ def test_gcn_and_gat_match_pyg_in_training_and_on_each_new_article(
     assert_close(model(new_articles(pipeline, seed)), expected, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize(("articles", "nodes"), [(3, 40), (40, 3)])
+def test_gcn_keeps_a_state_for_each_article_or_each_node_whichever_are_fewer(articles, nodes):
+    records = Records.of(
+        Record("a text", "true", {"user": [f"u{n}" for n in range(nodes)]}) for _ in range(articles)
+    )
+    _, schema, train = fitted_graph(records)
+    model, restored = build("gcn", schema).eval(), build("gcn", schema).eval()
+    model.freeze(train)
+    restored.load_state(model.state())
+    assert model.received.dense.shape == (3, 512)
+    assert_close(restored(train.graph.batch()), model(train.graph.batch()))
+
+
 def test_gcn_readout_has_the_gradients_of_its_own_dropout():
     hidden, bias, matrix = (torch.randn(shape, requires_grad=True) for shape in [(400, 5), (5,), (3, 5)])
     torch.manual_seed(1)

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any
 
+import numpy as np
 import scipy.sparse
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from fakehin.config.options import Tune
+from fakehin.data.records import spans
 from fakehin.graph.schema import Schema
 from fakehin.graph.sparse import SparseMatrix
 from fakehin.models import ops
@@ -117,9 +119,13 @@ class KeptProduct(nn.Module):
 
     def __getitem__(self, rows: Tensor) -> Tensor:
         """Zeros for a row of -1."""
-        parts = tuple(part.numpy(force=True) for part in (self.values, self.columns, self.offsets))
-        sparse = scipy.sparse.csr_array(parts, (len(self.offsets) - 1, len(self.dense)))
-        return SparseMatrix(in_table(rows, sparse.shape[0]) @ sparse, rows.device) @ self.dense
+        seen, table = rows >= 0, self.dense.new_zeros(len(rows), self.dense.shape[1])
+        entries, counts = spans(self.offsets.numpy(force=True), rows[seen].numpy(force=True))
+        values, columns = (part.numpy(force=True)[entries] for part in (self.values, self.columns))
+        taken = scipy.sparse.csr_array(
+            (values, columns, np.append(0, counts.cumsum())), (len(counts), len(self.dense))
+        )
+        return table.index_put_((seen,), SparseMatrix(taken, rows.device) @ self.dense)
 
 
 class Readout(torch.autograd.Function):
