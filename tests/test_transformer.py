@@ -19,7 +19,7 @@ from encoders import POSITIONS, TEXTS, WORDS, directly, save_tokenizer, tiny_alb
 
 import fakehin
 from fakehin.errors import UserError
-from fakehin.featurizers.encoder import frozen, network, source
+from fakehin.featurizers.encoder import frozen, linear, network, source
 from fakehin.featurizers.encoder.cache import VectorCache
 from fakehin.featurizers.encoder.cleaning import clean, stop_words_of
 from fakehin.featurizers.transformer import Transformer
@@ -431,3 +431,16 @@ def test_real_weights_give_what_sentence_transformers_gives():
     peer = SentenceTransformer(str(featurizer.source.folder()), device="cpu")
     np.testing.assert_allclose(vectors, peer.encode(texts), atol=1e-5)
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3
+
+
+def test_linear_layers_give_the_same_whichever_library_multiplies(monkeypatch):
+    layer, inputs = torch.nn.Linear(8, 5), torch.randn(3, 4, 8)
+    expected = layer(inputs).detach()
+    linear.use_onednn(layer)
+    monkeypatch.setattr(linear, "CLEAR_GAIN", 0)
+    for operators in (torch.ops.mkldnn, object()):
+        monkeypatch.setattr(torch.ops, "mkldnn", operators)
+        linear.onednn_is_faster.cache_clear()
+        with torch.no_grad():
+            torch.testing.assert_close(layer(inputs), expected)
+    assert not linear.onednn_is_faster()

@@ -1,23 +1,46 @@
-"""Faster linear layers on a CPU, where an encoder spends four fifths of its time in them."""
+"""Faster linear layers on a CPU, where an encoder spends four fifths of its time in them.
+
+torch gives float32 products to MKL. On some processors oneDNN is twice as fast, and on others no faster.
+"""
+
+import timeit
+from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor, nn
 
+CLEAR_GAIN = 1.3
+"""So that a machine makes the same choice every time."""
+
 
 class OneDnnLinear(nn.Linear):
-    """torch gives float32 products to MKL, which on AMD's processors has half the speed of oneDNN."""
-
     def forward(self, inputs: Tensor) -> Tensor:
-        if not inputs.is_cpu or torch.is_autocast_enabled("cpu"):
+        plain = not inputs.is_cpu or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
+        if plain or not onednn_is_faster():
             return super().forward(inputs)
-        if torch.is_grad_enabled():
-            return super().forward(inputs.to_mkldnn()).to_dense()
-        # This one copies nothing, but has no gradient.
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
+        return _onednn(inputs, self.weight, self.bias)
 
 
 def use_onednn(network: nn.Module) -> None:
-    if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        for module in network.modules():
-            if type(module) is nn.Linear:
-                module.__class__ = OneDnnLinear
+    for module in network.modules():
+        if type(module) is nn.Linear:
+            module.__class__ = OneDnnLinear
+
+
+@cache
+def onednn_is_faster() -> bool:
+    inputs, weight = torch.ones(512, 384), torch.ones(384, 384)
+
+    def seconds(product: Callable[..., Tensor]) -> float:
+        return min(timeit.repeat(lambda: product(inputs, weight, None), number=1, repeat=15))
+
+    try:
+        return seconds(nn.functional.linear) > CLEAR_GAIN * seconds(_onednn)
+    except (AttributeError, RuntimeError):  # this torch has no such operator
+        return False
+
+
+def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """The public way, `to_mkldnn`, loses the gain in copying."""
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
