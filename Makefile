@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
+# Only the modules that are imported get compiled, which halves the install, and each of those only once.
+unexport PYTHONDONTWRITEBYTECODE
 # In the order of their names, or else the files of few and slow tests come last, and one core waits.
 IN_PARALLEL := -q --numprocesses auto --dist loadfile --no-loadscope-reorder
 
@@ -16,9 +18,7 @@ demo: $(VENV)/.core
 test: $(VENV)/.dev
 	@$(MAKE) --no-print-directory --jobs 2 lint pytest
 
-# Many tests start a process, and each would compile the package again.
 pytest: $(VENV)/.dev
-	$(BIN)/python -m compileall -q fakehin
 	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=2 $(BIN)/pytest $(IN_PARALLEL)
 
 gpu-test: $(VENV)/.dev

@@ -45,24 +45,14 @@ def assert_same_training(folder, alone):
         assert epoch == pytest.approx(expected, abs=1e-5)
 
 
-def test_two_ranks_take_the_steps_that_one_takes(alone, tmp_path):
-    process = start(*replay(alone, tmp_path), "--devices", 2)
-
-    assert json.loads(output(process))["confusion"] == alone.metrics["confusion"]
-    assert [line.split()[0] for line in process.err.splitlines()].count("Training") == 1
-    assert_same_training(tmp_path, alone)
-
-
 @pytest.mark.parametrize("rows", [1, 11])
-def test_two_ranks_give_the_scores_of_one(rows, alone, tmp_path):
+def test_two_ranks_give_the_scores_of_one(rows, alone, tmp_path, cli):
     pl.read_csv(alone.config.data.options["path"]).tail(rows).write_csv(tmp_path / "held.csv")
     expected = fakehin.test(alone.checkpoint, tmp_path / "held.csv")
-    process = start(
-        "test", "--ckpt", alone.checkpoint, "--data", tmp_path / "held.csv", "--devices", 2, "--json"
-    )
+    done = cli("test", "--ckpt", alone.checkpoint, "--data", tmp_path / "held.csv", "--devices", 2, "--json")
 
     assert expected["n"] == rows
-    assert json.loads(output(process)) == expected
+    assert json.loads(done.out) == expected
 
 
 def test_two_torchrun_nodes(alone, tmp_path):
@@ -134,10 +124,14 @@ if __name__ == "__main__":
 """
 
 
-def test_a_script_is_not_run_again(alone, tmp_path):
+def test_two_ranks_take_the_steps_that_one_takes_and_the_script_is_not_run_again(alone, tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     arguments = tmp_path / "script.py", alone.folder / "config.yaml", tmp_path / "run"
-    assert output(start(*arguments, program=[sys.executable])) == f"started\n{alone.metrics['confusion']}\n"
+    process = start(*arguments, program=[sys.executable])
+
+    assert output(process) == f"started\n{alone.metrics['confusion']}\n"
+    assert [line.split()[0] for line in process.err.splitlines()].count("Training") == 1
+    assert_same_training(tmp_path / "run", alone)
 
 
 @pytest.mark.parametrize("strategy", ["ddp", "ddp_spawn"])
