@@ -54,9 +54,8 @@ def _overlay(key: str, below: Any, above: Any) -> Any:
     if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
         return above
     if key == "data" and below.get("name") == "table" and _is_table_file(above.get("name")):
-        below = {
-            name: value for name, value in below.items() if name not in ("path", "frame", "encoding")
-        }  # the columns hold
+        # Another file takes the place of this one, and the columns hold.
+        below = {name: value for name, value in below.items() if name not in ("path", "frame", "encoding")}
     elif below.get(short) and above.get(short, below[short]) != below[short]:
         return dict(above)  # one plugin's options mean nothing to another
     return {**below, **{name: _overlay(name, below.get(name), value) for name, value in above.items()}}

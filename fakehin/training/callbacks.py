@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -37,20 +37,16 @@ class KeepBest(EarlyStopping):
         trainer.should_stop = self.wait_count >= self.patience  # a resumed run may have ended already
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
-        if not trainer.enable_validation or (trainer.current_epoch + 1) % (
-            trainer.check_val_every_n_epoch or 1
-        ):
+        epochs = trainer.current_epoch + 1
+        if not trainer.enable_validation or epochs % (trainer.check_val_every_n_epoch or 1):
             return
         if self.monitor not in trainer.callback_metrics:
-            raise unknown(
-                "metric for train.monitor",
-                self.monitor,
-                sorted({*trainer.callback_metrics, *module.trained.history[-1]} - {"epoch"}),
-            )
+            logged = {*trainer.callback_metrics, *module.trained.history[-1]} - {"epoch"}
+            raise unknown("metric for train.monitor", self.monitor, sorted(logged))
         before = self.best_score
         super().on_train_epoch_end(trainer, module)
         if self.best_score is not before:
-            self.best_epoch, self.best_weights = trainer.current_epoch + 1, module.model.state()
+            self.best_epoch, self.best_weights = epochs, module.model.state()
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
         if self.best_weights:
@@ -148,20 +144,31 @@ class StopOnSignal(Callback):
         self._signal = number
 
 
-class Saver(StopOnSignal):
-    """Writes last.ckpt and best.ckpt: every few seconds, at the end, and before stopping on a signal.
+@dataclass
+class RunSoFar:
+    """The members that are `finished` and, during a refit, the `earlier` ones with their `metrics`."""
 
-    `so_far` is the rest of the run: the members that are finished, and the members and scores before a refit.
-    """
+    finished: list[ModelState] = field(default_factory=list)
+    earlier: list[ModelState] = field(default_factory=list)
+    metrics: dict[str, Any] | None = None
+
+    @property
+    def trained(self) -> int:
+        return len(self.earlier) + len(self.finished)
+
+
+class Saver(StopOnSignal):
+    """Writes last.ckpt and best.ckpt: every few seconds, at the end, and before stopping on a signal."""
 
     INTERVAL = 5.0
     LARGEST_SHARE_OF_TIME = 0.1
 
-    def __init__(
-        self, folder: RunFolder, best: KeepBest, so_far: tuple[list[ModelState], list[ModelState], Any]
-    ) -> None:
+    def __init__(self, folder: RunFolder, best: KeepBest, so_far: RunSoFar) -> None:
         super().__init__()
         self._folder, self._best, self._so_far = folder, best, so_far
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        super().on_train_start(trainer, module)
         self._due = time.monotonic() + self.INTERVAL
 
     def is_due(self) -> bool:
@@ -187,11 +194,9 @@ class Saver(StopOnSignal):
             latest, best = self._whole(module.to_checkpoint()), self._best
             self._folder.write_progress(latest)
             if best.best_weights:  # a refit has none, and half of one is no one's best
-                member: ModelState = replace(module.trained, best_epoch=best.best_epoch).state(
-                    best.best_weights
-                )
+                member = replace(module.trained, best_epoch=best.best_epoch).state(best.best_weights)
                 replace(latest, members=[*latest.members[:-1], member]).save(self._folder.path / BEST)
 
     def _whole(self, own: Checkpoint) -> Checkpoint:
-        members, earlier, metrics = self._so_far
-        return replace(own, members=members + own.members, earlier=earlier, metrics=metrics)
+        run = self._so_far
+        return replace(own, members=run.finished + own.members, earlier=run.earlier, metrics=run.metrics)

@@ -23,6 +23,4 @@ def create_logger(name: str, folder: Path, member: int) -> loggers.Logger:
         )
     if name == "tensorboard":
         return loggers.TensorBoardLogger(place, "", version, default_hp_metric=False)
-    return loggers.CSVLogger(
-        place, ""
-    )  # it would delete an earlier log of that version, so it takes the next
+    return loggers.CSVLogger(place, "")  # it would delete a named version's earlier log, so it takes the next
