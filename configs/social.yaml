@@ -1,5 +1,5 @@
 # The social benchmarks on their published splits, with five seeds. The Twitter sets are reported in accuracy
-# and in the F1 of each class, and FANG in ROC AUC. See docs/benchmark.md.
+# and in the F1 of each class, and FANG in ROC AUC. See docs/reference/benchmark.md.
 #
 #   fakehin benchmark --config configs/social.yaml --out runs/social
 

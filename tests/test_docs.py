@@ -11,7 +11,7 @@ from fakehin.cli import app
 from fakehin.config import Config
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def commands(text):
@@ -54,7 +54,7 @@ def run_page(page, folder, monkeypatch, cli):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
-@pytest.mark.parametrize("page", ["training.md", "lightning.md", "matching.md"])
+@pytest.mark.parametrize("page", ["reference/training.md", "guides/lightning.md", "guides/matching.md"])
 def test_the_page_runs(page, tmp_path, monkeypatch, cli):
     run_page(ROOT / "docs" / page, tmp_path, monkeypatch, cli)
 
@@ -64,7 +64,7 @@ def test_the_readme_runs(real_data, tmp_path, monkeypatch, cli):
 
 
 def test_the_training_page_has_every_setting():
-    text = (ROOT / "docs" / "training.md").read_text()
+    text = (ROOT / "docs" / "reference" / "training.md").read_text()
     for key, value in Config().model_dump().items():
         for name in value if key in ("train", "split", "ensemble") else [key]:
             assert re.search(rf"[`.]{name}[`.]", text), name

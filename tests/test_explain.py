@@ -297,7 +297,7 @@ def test_ranking_and_explaining_import_nothing_that_trains(fitted):
 
 
 def test_the_docs_recipe_retrains_on_a_new_week(tmp_path, monkeypatch, cli):
-    page = (Path(__file__).parents[1] / "docs" / "fact-checking.md").read_text()
+    page = (Path(__file__).parents[1] / "docs" / "guides" / "fact-checking.md").read_text()
     monkeypatch.chdir(tmp_path)
     verdicts, printed = Path("verdicts.csv"), []
     for language, block in re.findall(

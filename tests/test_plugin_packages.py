@@ -136,7 +136,7 @@ def test_the_tutorial_runs_as_written(cli, tmp_path, monkeypatch):
             assert (program, result.status) == ("fakehin", 0), result.out + result.err
 
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "plugin-tutorial.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "guides" / "plugin-tutorial.md").read_text(), re.DOTALL)
     for language, code in blocks:
         if language == "bash":
             for line in code.splitlines():
@@ -151,7 +151,7 @@ def test_the_tutorial_runs_as_written(cli, tmp_path, monkeypatch):
 
 
 def test_the_reference_describes_every_name_that_a_plugin_imports():
-    reference = (ROOT / "docs" / "plugins.md").read_text()
+    reference = (ROOT / "docs" / "reference" / "plugins.md").read_text()
     for name in plugins.__all__:
         assert getattr(plugins, name) is not None
         assert re.search(rf"`{name}\b", reference), name

@@ -1,4 +1,4 @@
-"""Everything that a plugin imports from fakehin. docs/plugins.md describes each name.
+"""Everything that a plugin imports from fakehin. docs/reference/plugins.md describes each name.
 
 Names are imported on first use, so a dataset or a node type never waits for torch.
 """
