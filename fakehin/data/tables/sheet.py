@@ -18,11 +18,13 @@ DecimalMark = Literal[".", ","]
 
 def keys(names: Iterable[str | None]) -> list[str]:
     """What headers are matched by."""
+    return list(_keys_of(tuple(names)))
+
+
+@lru_cache(maxsize=256)  # the same few are looked for in every table
+def _keys_of(names: tuple[str | None, ...]) -> list[str]:
     whole = [name and whole_characters(name) for name in names]
     return pl.select(header_key(pl.lit(pl.Series(whole, dtype=pl.String)))).to_series().to_list()
-
-
-_wanted_keys = lru_cache(maxsize=1024)(keys)  # the same few are looked for in every table
 
 
 @lru_cache(maxsize=1024)
@@ -84,7 +86,7 @@ class Sheet:
 
     def find(self, *names: str | None) -> pl.Series | None:
         """The first of these columns that the table has, whatever its letter case, accents and spacing."""
-        for name, key in zip(names, _wanted_keys(names), strict=True):
+        for name, key in zip(names, keys(names), strict=True):
             if name in self.cells.columns:
                 return self.cells.get_column(str(name))
             matches = [header for header, other in self._keys.items() if other == key]
