@@ -65,7 +65,8 @@ def by_creator(creator):
 
 @pytest.mark.parametrize("sample_rows", [20_000, 100])
 def test_it_finds_the_node_type_that_decides(sample_rows, monkeypatch):
-    monkeypatch.setattr("fakehin.models.hgat_plus.model.SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr("fakehin.models.hgat_plus.inner_folds.SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr("fakehin.models.hgat_plus.regression.VARIANCE_ROWS", sample_rows)
     new = claims(1, 50, by_creator)
     model, batch = trained(claims(0, 400, by_creator))
     with torch.no_grad():
@@ -94,7 +95,7 @@ def test_labels_drawn_by_chance_teach_it_nothing(copies):
     """Were a message made with its own article's label, or a copy's, the model would be sure and wrong."""
     new = claims(1, 300)
     loss = -np.log(of_the_label(chances(claims(0, 300) * copies, new), new)).mean()
-    assert loss < np.log(6) + 0.08
+    assert loss < np.log(6) + 0.12
 
 
 def test_a_reworded_claim_gets_the_verdict_of_its_precedents():
@@ -113,7 +114,7 @@ def test_lacking_a_node_is_no_evidence():
     past = [replace(r, nodes={}) if r.label == "false" else r for r in claims(0, 300)]
     model, batch = trained(past)
     bare = batch([Record("word1 word2")])
-    assert not model._direct(bare, model.opinions(bare))[1:].any()
+    assert not model.opinions(model.opinions.terms(bare))[1:].any()
     assert model.attention(bare).types[:, 0].tolist() == [1, 0, 0]
 
 

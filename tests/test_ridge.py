@@ -7,6 +7,7 @@ import scipy.sparse
 import sklearn.linear_model
 import torch
 
+from fakehin.graph.sparse import SparseMatrix
 from fakehin.models.hgat_plus import ridge
 from fakehin.models.hgat_plus.ridge import Block, Ridge
 
@@ -83,3 +84,15 @@ def test_a_row_with_no_mass_stays_at_zero_and_the_others_are_centred():
     matrix = scipy.sparse.csr_array(np.array([[1, 0], [0, 0], [0, 1], [1, 0]], np.float32))
     values = Block(matrix, np.array([1.0, 0, 1, 1])).times(torch.tensor([[3.0], [0.0]]))
     np.testing.assert_allclose(values[:, 0], [1, 0, -2, 1], atol=1e-6)
+
+
+def test_a_block_of_two_hops_acts_as_their_product():
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    links, features = matrices(rng, 60)[0], matrices(rng, 40)[0]
+    mass, weights, values = links.sum(axis=1), torch.randn(40, 2), torch.randn(60, 2)
+    lazy, whole = Block(links, mass, [SparseMatrix(features)]), Block(links @ features, mass)
+    np.testing.assert_allclose(lazy.times(weights), whole.times(weights), atol=1e-5)
+    np.testing.assert_allclose(lazy.transposed_times(values), whole.transposed_times(values), atol=1e-5)
+    assert lazy.spread == pytest.approx(whole.spread, rel=0.2)
+    assert lazy.most_variance() == pytest.approx(whole.most_variance(), rel=0.4)

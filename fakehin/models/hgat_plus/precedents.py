@@ -43,9 +43,12 @@ class Precedents(nn.Module):
 
     def forward(self, features: Features) -> Tensor:
         """[N, K]."""
-        if not len(self.votes) or not features.shape[0]:
-            return self.votes.new_zeros(features.shape[0], self.votes.shape[1] - 1)
-        matrix, starts = as_matrix(features), range(0, features.shape[0], _PART_ROWS)
+        return self.recall(as_matrix(features))
+
+    def recall(self, matrix: Matrix) -> Tensor:
+        if not len(self.votes) or not matrix.shape[0]:
+            return self.votes.new_zeros(matrix.shape[0], self.votes.shape[1] - 1)
+        starts = range(0, matrix.shape[0], _PART_ROWS)
         parts = [matrix[start : start + _PART_ROWS] for start in starts] if len(starts) > 1 else [matrix]
         sums = torch.cat(list(self.tally(parts)))
         return sums[:, :-1] / (1 + sums[:, -1:])
@@ -61,7 +64,7 @@ class SparsePrecedents(Precedents):
         self.offsets: Tensor = nn.Buffer(torch.zeros(0, dtype=torch.int32))
 
     def remember(self, features: Matrix) -> None:
-        index = _unit_rows(features).T.tocsr()
+        index = unit_rows(features).T.tocsr()
         uses = np.diff(index.indptr)
         index.data[np.repeat(uses > COMMONEST, uses)] = 0
         index.eliminate_zeros()
@@ -74,7 +77,7 @@ class SparsePrecedents(Precedents):
         votes = self.votes.numpy(force=True)
 
         def of_part(features: Matrix) -> Tensor:
-            cosines = _unit_rows(features) @ index
+            cosines = unit_rows(features) @ index
             cosines.data = np.square(np.square(cosines.data.clip(0)))
             return torch.as_tensor(cosines @ votes, device=self.votes.device)
 
@@ -107,7 +110,7 @@ class DensePrecedents(Precedents):
         return nn.functional.normalize(torch.as_tensor(features).to(self.centre) - self.centre)
 
 
-def _unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+def unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     sizes = np.diff(matrix.indptr)
     rows = np.repeat(np.arange(len(sizes)), sizes)
     lengths = np.sqrt(np.bincount(rows, matrix.data**2)).clip(1e-12).astype(np.float32)

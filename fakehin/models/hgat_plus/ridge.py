@@ -5,6 +5,7 @@ N rows, D features in B blocks, K targets.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import scipy.sparse
@@ -19,6 +20,8 @@ TOLERANCE = 0.01
 MOST_STEPS = 300
 ROUNDS = 4
 PROBES = 7
+MANY_ROWS = 4000
+"""From here on, traces are large and need few probes, and fewer inner folds will do."""
 USUAL_VARIANCE = 0.03
 """What a block explains, as a multiple of the noise, before the data has had its say."""
 PRIOR_WEIGHT = 0.5
@@ -36,37 +39,49 @@ _TINY = 1e-12
 class Block:
     """[N, features], centred without being made dense.
 
-    A row holds `mass` times the mean's worth of features, so a row with none stays at zero.
+    A row holds `mass` times the mean's worth of features, so a row with none stays at zero. The features are
+    `matrix` times any `further` factors. Those are never multiplied out, as two hops may reach everything.
     """
 
-    def __init__(self, matrix: Matrix, mass: np.ndarray) -> None:
-        self.matrix, self.mass = matrix, torch.as_tensor(mass, dtype=torch.float32)
-        self._features: Features = (
-            SparseMatrix(matrix) if scipy.sparse.issparse(matrix) else torch.as_tensor(matrix)
-        )
-        sums = torch.as_tensor(np.stack([np.ones_like(mass), mass]).astype(np.float64) @ matrix)
-        mean = sums[0] / max(mass.sum(), 1)
-        squares = torch.as_tensor((matrix * matrix).sum(axis=0, dtype=np.float64))
-        self.mean = mean.float()
-        self.squares = (squares - 2 * mean * sums[1] + mean**2 * (mass**2).sum()).clamp(min=0).float()
+    def __init__(self, matrix: Matrix, mass: np.ndarray, further: Sequence[Features] = ()) -> None:
+        self.matrix, self.mass, self.further = matrix, torch.as_tensor(mass, dtype=torch.float32), further
+        first = SparseMatrix(matrix) if scipy.sparse.issparse(matrix) else torch.as_tensor(matrix)
+        self._factors: list[Features] = [first, *further]
+        # Signed weights may cancel, so the mean is what best fits the features, given the mass.
+        self.mean = self._back(self.mass[:, None])[:, 0] / self.mass.square().sum().clamp(min=1)
+        explained = self.mean.square() * self.mass.square().sum()
+        if further:
+            self.squares = self.transposed_times(_probes(len(mass), 16)).square().mean(1)
+        else:
+            self.squares = (torch.as_tensor(self._entries_squared().sum(0)) - explained).clamp(min=0)
         # The floor keeps a block that is the same in every row from being scaled up until rounding shows.
-        self.spread = float(self.squares.sum() + 1e-3 * squares.sum() + _TINY) / len(mass)
+        self.spread = float(self.squares.sum() + 1e-3 * (self.squares + explained).sum() + _TINY) / len(mass)
 
     def most_variance(self) -> float:
         """The variance at which the prior weighs as much as `PRIOR_ROWS` of the block's most unusual row."""
-        lengths = torch.as_tensor((self.matrix * self.matrix).sum(axis=1, dtype=np.float64))
-        along = (self._features @ self.mean[:, None]).squeeze(1)
-        centred = lengths - 2 * self.mass * along + self.mass**2 * self.mean.square().sum()
-        return self.spread / max(float(centred.max()), self.spread) / PRIOR_ROWS
+        if self.further:
+            lengths = self.times(_probes(len(self.mean), 64)).square().mean(1)
+        else:
+            along = self.times(self.mean[:, None])[:, 0]
+            lengths = torch.as_tensor(self._entries_squared().sum(1))
+            lengths -= 2 * self.mass * along + self.mass**2 * self.mean.square().sum()
+        return self.spread / max(float(lengths.max()), self.spread) / PRIOR_ROWS
 
     def take(self, rows: np.ndarray) -> "Block":
-        return Block(self.matrix[rows], self.mass.numpy()[rows])
+        return Block(self.matrix[rows], self.mass.numpy()[rows], self.further)
 
     def times(self, weights: Tensor) -> Tensor:
-        return (self._features @ weights).addr_(self.mass, self.mean @ weights, alpha=-1)
+        values = reduce(lambda right, factor: factor @ right, reversed(self._factors), weights)
+        return values.addr_(self.mass, self.mean @ weights, alpha=-1)
 
     def transposed_times(self, values: Tensor) -> Tensor:
-        return (self._features.T @ values).addr_(self.mean, self.mass @ values, alpha=-1)
+        return self._back(values).addr_(self.mean, self.mass @ values, alpha=-1)
+
+    def _back(self, values: Tensor) -> Tensor:
+        return reduce(lambda right, factor: factor.T @ right, self._factors, values)
+
+    def _entries_squared(self) -> Matrix:
+        return self.matrix.power(2) if scipy.sparse.issparse(self.matrix) else self.matrix**2
 
 
 class Ridge:
@@ -123,8 +138,9 @@ class Ridge:
         """
         members = torch.nn.functional.one_hot(groups).float()  # [K, G]
         (rows, count), distinct = targets.shape, members.shape[1]
-        probes = torch.randint(2, (rows, distinct * PROBES)) * 2.0 - 1
-        group_of_column = torch.cat([groups, torch.arange(distinct).repeat_interleave(PROBES)])
+        repeats = PROBES if rows < MANY_ROWS else -(-PROBES // distinct)
+        probes = _probes(rows, distinct * repeats)
+        group_of_column = torch.cat([groups, torch.arange(distinct).repeat_interleave(repeats)])
         columns, weights = torch.cat([targets, probes], dim=1), None
         most = torch.tensor([block.most_variance() for block in self.blocks])[:, None]
         variances = torch.full((len(self.blocks), distinct), USUAL_VARIANCE).minimum(most)
@@ -135,7 +151,7 @@ class Ridge:
             noise = _dot(residuals, targets) @ members / members.sum(0) / rows + _TINY
             norms = torch.stack([_dot(own, own) for own in weights[:, :count].split(self.widths)])
             found = norms * self._spreads @ members / variances / noise
-            traces = (parts[..., count:] * probes).sum(1).unflatten(1, (distinct, PROBES)).mean(2)
+            traces = (parts[..., count:] * probes).sum(1).unflatten(1, (distinct, repeats)).mean(2)
             expected = traces.clamp(min=0) * members.sum(0)
             ratio = (found + PRIOR_WEIGHT) / (expected + PRIOR_WEIGHT)
             variances = (variances * ratio.clamp(0.2, 5) ** STRIDE).minimum(most)
@@ -145,3 +161,8 @@ class Ridge:
 def _dot(left: Tensor, right: Tensor) -> Tensor:
     """Of each column with its like."""
     return (left * right).sum(0)
+
+
+def _probes(rows: int, columns: int) -> Tensor:
+    """Random signs, whose product with a matrix estimates its trace or its lengths (Hutchinson, 1989)."""
+    return torch.randint(2, (rows, columns)) * 2.0 - 1

@@ -1,0 +1,98 @@
+"""Messages such as new articles get, made for training articles without their own labels or their copies'.
+
+N training rows, R of them held out in turn, K numbers in a message.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from fakehin.data.folds import numbered, text_groups
+from fakehin.data.records import ARTICLE
+from fakehin.graph.hin import Matrix, NewsHIN
+from fakehin.models.hgat_plus.precedents import Precedents
+from fakehin.models.hgat_plus.regression import Regression
+from fakehin.models.hgat_plus.ridge import MANY_ROWS
+
+SAMPLE_ROWS = 8000
+"""Enough rows to train the fusion on."""
+
+
+class HeldOut(NamedTuple):
+    """`parts` has [R, K] for each term. `levels` and `recalled`, the precedents' message, are [K, R]."""
+
+    rows: np.ndarray
+    parts: Sequence[Tensor]
+    levels: Tensor
+    recalled: Tensor
+    precedents_by: int
+
+
+def shuffled_places(graph: NewsHIN) -> np.ndarray:
+    """A random place between 0 and 1 for each article. Copies of a text share one, as they share a split."""
+    groups = text_groups(pl.DataFrame({"id": "", "text": graph.nodes[ARTICLE].texts}))
+    count = int(groups.max()) + 1
+    return (torch.randperm(count).numpy()[groups] + 0.5) / count
+
+
+def cross_fit(
+    regression: Regression,
+    weights: Tensor,
+    places: np.ndarray,
+    finders: Mapping[int, Precedents],
+    features: Sequence[Matrix],
+    most_precedents: int,
+) -> HeldOut:
+    """Also fills the `finders`, one for each of some `features`, and picks the one that explains most.
+
+    `weights` are the whole regression's. A fold cannot start from them, for they hold its labels.
+    """
+    targets, recency = regression.targets, regression.recency[:, 0].numpy()
+    sample, remembered = _draw(1 - places, recency, SAMPLE_ROWS), _draw(places, recency, most_precedents)
+    folds = _folds(places, sample, recency)
+    for index, finder in finders.items():
+        finder.remember(features[index][remembered])
+
+    def adopt(weights: Tensor, used: Tensor) -> Tensor:
+        parts = torch.stack(regression.ridge.parts(weights))
+        for finder in finders.values():
+            finder.adopt((targets - parts.sum(0))[remembered], used[remembered])
+        return parts
+
+    rows, own, found = [], [], []
+    for fold in np.unique(folds[sample]):
+        rows.append(sample[folds[sample] == fold])
+        used = torch.tensor(folds != fold).float()[:, None]
+        own.append(adopt(regression.solve(used), used)[:, rows[-1]])
+        found.append(torch.stack([of.recall(features[index][rows[-1]]) for index, of in finders.items()]))
+    adopt(weights, torch.ones(len(targets), 1))
+
+    held_out, parts, recalled = np.concatenate(rows), torch.cat(own, dim=1), torch.cat(found, dim=1)
+    agreement = (recalled * (targets[held_out] - parts.sum(0))).sum((1, 2))
+    gains = ((agreement + 1) / (recalled.square().sum((1, 2)) + 1)).clamp(min=0)  # near 1 if rows are few
+    best, terms = int((gains * agreement).argmax()), len(regression.names)
+    index = list(finders)[best]
+    finders[index].votes[:, :-1] *= gains[best]
+    return HeldOut(
+        held_out, list(parts[:terms]), parts[terms:].sum(0).T, gains[best] * recalled[best].T, index
+    )
+
+
+def _draw(uniform: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """A weighted sample of rows, without replacement (Efraimidis and Spirakis, 2006)."""
+    return np.argsort(-np.log(uniform) / weights, kind="stable")[:count]
+
+
+def _folds(places: np.ndarray, sample: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The fold of each row in the sample and of its copies, and -1 for the others.
+
+    A fold has an eighth of all the weight, or up to a quarter where rows are many.
+    """
+    count = np.ceil(weights[sample].sum() / len(places) * (8 if len(places) < MANY_ROWS else 4) - 1e-3)
+    folds, held_out = np.full(len(places), -1), np.isin(places, places[sample])
+    folds[held_out] = numbered(places[held_out]) % max(int(count), 1)
+    return folds
