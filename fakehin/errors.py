@@ -2,7 +2,9 @@
 
 import difflib
 import importlib
+import shlex
 import signal
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -62,5 +64,6 @@ def require(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise UserError(
             f"This needs the package {error.name}, which comes with the {extra!r} extra. "
-            f'In your copy of fakehin, run: pip install ".[{extra}]"'
+            # This Python's pip finds fakehin installed, wherever it came from, and adds only the extra.
+            f'To add it, run: {shlex.quote(sys.executable)} -m pip install "fakehin[{extra}]"'
         ) from error

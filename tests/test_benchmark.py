@@ -401,7 +401,7 @@ def test_without_matplotlib_there_is_everything_but_plots(cli, tmp_path, monkeyp
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     result = cli("benchmark", "--model", "majority", *SMALL, "--fold", 0, "--out", tmp_path)
     assert result.status == 0
-    assert '".[baselines]"' in result.err
+    assert '"fakehin[baselines]"' in result.err
     assert (tmp_path / "results.tex").exists()
 
 

@@ -58,5 +58,5 @@ def test_the_wheel_works_with_no_extras(tmp_path):
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert 'pip install ".[baselines]"' in done.stderr
+    assert 'pip install "fakehin[baselines]"' in done.stderr
     assert all(path.exists() for path in (site / "fakehin" / "py.typed", tmp_path / "queue.xlsx"))
