@@ -24,9 +24,14 @@ Input = Annotated[
     ),
 ]
 Text = Annotated[str | None, Option("--text", metavar="TEXT", help="One claim, in place of a file.")]
-Out = Annotated[Path | None, Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file.")]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Write to this .csv, .tsv, .jsonl or .xlsx file.")]
 With = Annotated[
-    list[str] | None, Option("--with", metavar="TYPE=VALUE", help="A node of that claim. Repeatable.")
+    list[str] | None,
+    Option(
+        "--with",
+        metavar="TYPE=VALUE",
+        help="A node of the --text claim, as in 'creator=Ann Lee'. Repeatable.",
+    ),
 ]
 
 
@@ -35,9 +40,12 @@ def predict(
     source: Input = None,
     text: Text = None,
     with_: With = None,
-    rank: Annotated[bool, flags.switch("--rank", "A queue: likeliest fakes first, with reasons.")] = False,
+    rank: Annotated[bool, flags.switch("--rank", "Put the likeliest fakes first, with reasons.")] = False,
     top: Annotated[int | None, Option(metavar="N", min=1, help="Rank, and keep the first N.")] = None,
-    stories: Annotated[bool, flags.switch("--stories", "Rank, with one row for each story.")] = False,
+    stories: Annotated[
+        bool, flags.switch("--stories", "Rank, and keep one of the claims that say the same thing.")
+    ] = False,
+    pretty: Annotated[bool, flags.switch("--pretty", "Rank, and print text even to a pipe.")] = False,
     out: Out = None,
     text_column: flags.TextColumn = None,
     id_column: flags.IdColumn = None,
@@ -47,20 +55,25 @@ def predict(
     accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,
 ) -> None:
-    """Score new articles, as CSV on standard output or in --out. A terminal shows a queue as text."""
+    """Score new articles, or rank them as a queue to check.
+
+    The result is CSV on standard output, unless you give --out. A terminal shows a ranked queue as text.
+    """
     columns = flags.new_table(locals())
     from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.predictions import check_destination, write_predictions
     from fakehin.reports.queue import queue_with_claims, write_queue
 
+    if out and pretty:
+        raise UserError("--pretty prints the queue, and --out writes it to a file. Give one of them.")
     if out:
         check_destination(out, files_read(source, checkpoint_file(ckpt), columns))
     predictor, articles = open_claims(ckpt, source, text, with_, columns, plugin, accelerator)
     if out:
         check_destination(out, files_read(predictor.checkpoint.config))
-    rank = rank or stories or top is not None
+    rank = rank or stories or pretty or top is not None
     claim = next(articles) if text is not None and not rank else None
-    if rank and not out and sys.stdout.isatty():
+    if rank and not out and (pretty or sys.stdout.isatty()):
         from fakehin.cli.queue import print_queue
 
         print_queue(predictor, articles, top, stories)

@@ -44,7 +44,9 @@ def _print_claim(claim: dict[str, Any]) -> None:
         (claim["flags"] and f"Flags: {claim['flags']}", "yellow"),
     ]
     if claim["nearest_claim"]:
-        checked = f"Checked before, {claim['nearest_verdict']} (p_same {claim['nearest_p_same']:.2f})"
+        checked = (
+            f"Possibly checked before ({claim['nearest_verdict']}, p_same {claim['nearest_p_same']:.2f})"
+        )
         lines.append((shortened(f"{checked}: {claim['nearest_claim']}"), "green"))
     for line, style in lines:
         if line:
