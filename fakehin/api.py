@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A finished run. `metrics` are the test scores, with the validation scores under "val"."""
+    """A finished run, as `fit` returns it.
+
+    `folder` is where it was saved, and `config` has all its settings. `metrics` holds the test scores, with
+    the validation scores under `"val"`.
+    """
 
     folder: Path
     config: Config
@@ -35,10 +39,12 @@ class Fitted:
 
     @property
     def checkpoint(self) -> Path:
+        """The path of the trained model."""
         return self.folder / "best.ckpt"
 
     @cached_property
     def predictor(self) -> "Predictor":
+        """The trained model, loaded for prediction."""
         return load(self.checkpoint)
 
 
@@ -53,9 +59,12 @@ def fit(
 ) -> Fitted:
     """Train a model, score it on held-out rows, and save it in `out` or a new folder under runs/.
 
-    `data`, `model` and `settings` are keys of the config, such as `task="binary"` or `train={"lr": 0.005}`.
-    A flag's name serves too, as in `text_column="Claim"`. They override `config`, a YAML file or a mapping.
-    The other `settings`, such as `callbacks=` and `logger=`, are arguments of Lightning's Trainer.
+    `data` is a dataset's name, a file, a data frame or a list of dicts. `model` is a name, a class, or a
+    mapping of a name and options. `resume` continues the interrupted run in `out`.
+
+    `settings` are keys of the config, such as `task="binary"`, or the names of flags, such as
+    `text_column="Claim"`. They override `config`, which is a YAML file or a mapping. Any other keyword, such
+    as `callbacks` or `logger`, is passed to Lightning's Trainer.
     """
     from fakehin.training import cluster, resume as resuming
     from fakehin.training.folder import BEST, LAST, RunFolder, claim_folder
@@ -161,7 +170,10 @@ def load(checkpoint: str | Path, accelerator: str = "auto") -> "Predictor":
 
 
 def match(claims: Any, data: Any, *, top: int = 5, **settings: Any) -> "pl.DataFrame":
-    """The likest past claims in the archive `data`, with no training. A `Matcher` keeps its index."""
+    """Find the `top` most similar past claims in the archive `data`, for each of `claims`.
+
+    It needs no training. To search one archive several times, make a `Matcher`, which keeps its index.
+    """
     from fakehin.inference.matcher import Matcher
 
     return Matcher.from_data(data, **settings).match(claims, top)
@@ -175,7 +187,7 @@ def report(
     accelerator: str = "auto",
     **columns: Any,
 ) -> Path:
-    """Write one HTML page on the rows that `test` would score."""
+    """Write an HTML page about the rows that `test` would score, and return its path."""
     choice, predictor = data_choice(data, **columns), load(checkpoint, accelerator)
     from fakehin.data.inputs import checkpoint_file, files_read
     from fakehin.reports.page import write_report
@@ -196,7 +208,8 @@ def benchmark(
 ) -> "Benchmarked":
     """Compare models on the same folds, and save the results in `out` or a new folder under runs/.
 
-    `data` and `models` are one or several. `settings` are keys of the config, such as `train_ratios=[0.2]`.
+    `data` and `models` may each be one item or a list. `settings` are keys of the config, such as
+    `train_ratios=[0.2]`. `reuse` lists other benchmarks' folders to copy identical runs from.
     """
     from fakehin.benchmarking.benchmark import run_benchmark
     from fakehin.benchmarking.config import BenchmarkConfig
@@ -216,9 +229,10 @@ def backtest(
     reuse: Iterable[str | Path] = (),
     **settings: Any,
 ) -> "Backtested":
-    """Score each past period by a model of the rows before it, and save the results as `benchmark` does.
+    """Score each past period with a model that was trained on the rows before it.
 
-    `settings` are those of `fit`, with `every` ("week", "month", "quarter" or "year"), `since` and `workers`.
+    It takes the settings of `fit`, and also `every` ("week", "month", "quarter" or "year"), `since` and
+    `workers`. The results are saved in `out` or a new folder under runs/.
     """
     from fakehin.benchmarking.backtest import run_backtest
     from fakehin.benchmarking.periods import BacktestConfig

@@ -17,14 +17,16 @@ _Always = Annotated[bool, Option(hidden=True)]
 def backtest(
     data: flags.Data = None,
     every: Annotated[
-        str | None, Option(metavar="week|month|quarter|year", help="A period's length.", show_default="month")
+        str | None,
+        Option(metavar="week|month|quarter|year", help="The length of a period.", show_default="month"),
     ] = None,
     since: Annotated[
         str | None,
-        Option(metavar="DATE", help="Begin here, such as 2024-03. By default, 24 periods back."),
+        Option(metavar="DATE", help="The first period, as in 2024-03. By default, 24 periods back."),
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="M", help="See `plugins list`.", show_default="hgat-plus")
+        str | None,
+        Option(metavar="M", help="The model to train (see `plugins list`).", show_default="hgat-plus"),
     ] = None,
     task: flags.Task = None,
     featurizer: flags.Featurizer = None,

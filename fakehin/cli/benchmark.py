@@ -17,9 +17,15 @@ def _option(*names: str, metavar: str, help: str) -> Any:
     return Option(*names, metavar=metavar, help=help, rich_help_panel="Runs")
 
 
-Workers = Annotated[int | None, _option(metavar="N", help="Processes. By default one a core, up to 4.")]
+Workers = Annotated[
+    int | None, _option(metavar="N", help="Parallel processes. By default one for each core, up to 4.")
+]
 Out = Annotated[
-    Path | None, Option(metavar="DIR", help="By default, a new folder under runs/. An old one resumes.")
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="Where to save the results. An existing folder is resumed. By default, under runs/.",
+    ),
 ]
 Reuse = Annotated[
     list[Path] | None, Option(metavar="DIR", help="Copy identical runs from another --out. Repeatable.")
@@ -31,7 +37,8 @@ def benchmark(
         list[str] | None, Option("--data", metavar="D", help=f"{flags.DATA_HELP} Repeatable.")
     ] = None,
     models: Annotated[
-        list[str] | None, Option("--model", metavar="M", help="A model, or a config's variant. Repeatable.")
+        list[str] | None,
+        Option("--model", metavar="M", help="A model, or a variant from the config. Repeatable."),
     ] = None,
     task: flags.Task = None,
     featurizer: flags.Featurizer = None,
@@ -53,15 +60,20 @@ def benchmark(
     fold: flags.Fold = None,
     train_ratios: Annotated[
         list[float] | None,
-        _option("--train-ratio", metavar="R", help="The share of rows that train. Repeatable."),
+        _option("--train-ratio", metavar="R", help="The share of rows to train on. Repeatable."),
     ] = None,
     seeds: Annotated[
-        int | None, _option(metavar="N", help="Runs on each fold: 1, or 5 on a split with no folds.")
+        int | None,
+        _option(metavar="N", help="Seeds for each fold. By default 1, or 5 on a split with no folds."),
     ] = None,
-    trials: Annotated[int | None, _option(metavar="N", help="Tune each run on its validation rows.")] = None,
+    trials: Annotated[
+        int | None, _option(metavar="N", help="Tune each run with N trials on its validation rows.")
+    ] = None,
     metric: Annotated[
         str | None,
-        _option(metavar="NAME", help=f"To rank and tune by: {listing(COMPARED)} or {CLASS_F1}CLASS."),
+        _option(
+            metavar="NAME", help=f"The metric to rank and tune by: {listing(COMPARED)} or {CLASS_F1}CLASS."
+        ),
     ] = None,
     versus: Annotated[
         str | None, _option(metavar="M", help="Mark the scores that differ significantly from this model's.")
@@ -78,7 +90,10 @@ def benchmark(
     reuse: Reuse = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Compare models on the same folds or published split. Without --data, on the synthetic demo."""
+    """Compare models on the same folds or published split.
+
+    Without --data, it uses the synthetic demo.
+    """
     overrides = flags.settings(locals())
     from fakehin import api
     from fakehin.reports.leaderboard import tables

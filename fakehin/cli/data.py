@@ -30,7 +30,9 @@ def list_datasets(as_json: flags.Json = False) -> None:
 
 
 @app.command()
-def download(name: Annotated[str, Argument(metavar="NAME", help="See `data list`.")]) -> None:
+def download(
+    name: Annotated[str, Argument(metavar="NAME", help="A built-in dataset (see `data list`).")],
+) -> None:
     """Fetch a built-in dataset ahead of its first use, and print its folder."""
     from fakehin.plugins import registry
 
@@ -77,7 +79,9 @@ def inspect(
 def synth(
     articles: Annotated[int, Option(metavar="N", min=1, help="How many articles.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet file.")],
-    seed: Annotated[int, Option(metavar="N", min=0, help="Draws other articles from the same world.")] = 0,
+    seed: Annotated[
+        int, Option(metavar="N", min=0, help="Another seed gives other articles by the same creators.")
+    ] = 0,
 ) -> None:
     """Write a table of synthetic articles, like the demo's, at any size."""
     from fakehin.data.datasets.synthetic import write_table

@@ -26,7 +26,7 @@ def explain(
     text: predict.Text = None,
     with_: predict.With = None,
     ids: Annotated[
-        list[str] | None, Option("--id", metavar="ID", help="Only this row of the file. Repeatable.")
+        list[str] | None, Option("--id", metavar="ID", help="Explain only the row with this id. Repeatable.")
     ] = None,
     text_column: flags.TextColumn = None,
     id_column: flags.IdColumn = None,

@@ -19,58 +19,101 @@ def switch(name: str, help: str) -> Any:
     return Option(name, metavar="", help=help)
 
 
-DATA_HELP = "A dataset's name (see `data list`), a table (- for standard input), or a YAML description."
+DATA_HELP = "A dataset's name (see `data list`), a table file (- for standard input), or a YAML description."
 Data = Annotated[str | None, _option("--data", metavar="D", help=DATA_HELP)]
-Ckpt = Annotated[Path, _option("--ckpt", metavar="FILE", help="A checkpoint that `fit` left, or its folder.")]
-Plugin = Annotated[
-    list[Path] | None, _option("--plugin", metavar="FILE.py", help="A file of your own plugins. Repeatable.")
+Ckpt = Annotated[
+    Path, _option("--ckpt", metavar="FILE", help="A checkpoint that `fit` saved, or its folder.")
 ]
-Json = Annotated[bool, switch("--json", "Print one JSON value.")]
+Plugin = Annotated[
+    list[Path] | None, _option("--plugin", metavar="FILE.py", help="Load plugins from this file. Repeatable.")
+]
+Json = Annotated[bool, switch("--json", "Print the result as JSON.")]
 Task = Annotated[
-    str | None, _option("--task", metavar="binary|multiclass", help="By default, binary only for two labels.")
+    str | None,
+    _option(
+        "--task",
+        metavar="binary|multiclass",
+        help="Predict fake or real, or the label itself. By default, binary only if there are two labels.",
+    ),
 ]
 Featurizer = Annotated[
-    list[str] | None, _option("--featurizer", metavar="NAME", help="For the articles' text. Repeatable.")
+    list[str] | None,
+    _option(
+        "--featurizer",
+        metavar="NAME",
+        help="How to turn the articles' text into features, such as tfidf. Repeatable.",
+    ),
 ]
 ConfigFile = Annotated[
     Path | None, _option("--config", metavar="FILE", help="A YAML config. Flags override it.")
 ]
 Set = Annotated[
     list[str] | None,
-    _option("--set", metavar="KEY=VALUE", help="Any config key, such as model.heads=2. Repeatable."),
+    _option("--set", metavar="KEY=VALUE", help="Set any config key, as in model.heads=2. Repeatable."),
 ]
 
-TextColumn = Annotated[str | None, _option(metavar="COLUMN", help="The claim or article.", panel=TABLE)]
-LabelColumn = Annotated[str | None, _option(metavar="COLUMN", help="The verdict.", panel=TABLE)]
+TextColumn = Annotated[
+    str | None, _option(metavar="COLUMN", help="The column with the claim or article.", panel=TABLE)
+]
+LabelColumn = Annotated[
+    str | None, _option(metavar="COLUMN", help="The column with the verdict.", panel=TABLE)
+]
 IdColumn = Annotated[
-    str | None, _option(metavar="COLUMN", help="Names each row in predictions.", panel=TABLE)
+    str | None,
+    _option(metavar="COLUMN", help="The column with each row's id, which the output repeats.", panel=TABLE),
 ]
 Encoding = Annotated[
     str | None,
-    _option("--encoding", metavar="NAME", help="Such as windows-1250. By default, detected.", panel=TABLE),
+    _option(
+        "--encoding",
+        metavar="NAME",
+        help="The file's encoding, such as windows-1250. By default, it is detected.",
+        panel=TABLE,
+    ),
 ]
 DateColumn = Annotated[
-    str | None, _option(metavar="COLUMN", help="Makes the split one by time.", panel=TABLE)
+    str | None,
+    _option(
+        metavar="COLUMN",
+        help="The column with the date. Training then tests on the newest rows.",
+        panel=TABLE,
+    ),
 ]
 Node = Annotated[
     list[str] | None,
-    _option(metavar="TYPE=COLUMN", help="A node type, such as creator=Speaker.", panel=TABLE),
+    _option(
+        metavar="TYPE=COLUMN",
+        help="A node type and its column, as in creator=Speaker. Repeatable.",
+        panel=TABLE,
+    ),
 ]
 NumberColumn = Annotated[
-    list[str] | None, _option(metavar="COLUMN", help="An amount, such as likes. Repeatable.", panel=TABLE)
+    list[str] | None,
+    _option(metavar="COLUMN", help="A numeric feature, such as likes. Repeatable.", panel=TABLE),
 ]
 Vector = Annotated[
     list[str] | None,
-    _option(metavar="NAME=SOURCE", help="A column of lists, or a .npy file. Repeatable.", panel=TABLE),
+    _option(
+        metavar="NAME=SOURCE",
+        help="An embedding, from a column of lists or a .npy file. Repeatable.",
+        panel=TABLE,
+    ),
 ]
 KeepColumn = Annotated[
     list[str] | None,
-    _option(metavar="COLUMN", help="Shown with each match, such as a URL. Repeatable.", panel=TABLE),
+    _option(
+        metavar="COLUMN", help="A column to show with each match, such as a URL. Repeatable.", panel=TABLE
+    ),
 ]
-FakeLabel = Annotated[list[str] | None, _option(metavar="LABEL", help="Means fake. Repeatable.", panel=TABLE)]
-RealLabel = Annotated[list[str] | None, _option(metavar="LABEL", help="Means real. Repeatable.", panel=TABLE)]
+FakeLabel = Annotated[
+    list[str] | None, _option(metavar="LABEL", help="A label that means fake. Repeatable.", panel=TABLE)
+]
+RealLabel = Annotated[
+    list[str] | None, _option(metavar="LABEL", help="A label that means real. Repeatable.", panel=TABLE)
+]
 IgnoreLabel = Annotated[
-    list[str] | None, _option(metavar="LABEL", help="Is left out. Repeatable.", panel=TABLE)
+    list[str] | None,
+    _option(metavar="LABEL", help="Leave out the rows with this label. Repeatable.", panel=TABLE),
 ]
 
 Split = Annotated[
@@ -78,22 +121,33 @@ Split = Annotated[
     _option(
         "--split",
         metavar="KIND",
-        help="official, folds, time, unseen:story or unseen:NODE_TYPE.",
+        help="How to hold out rows: official, folds, time, unseen:story or unseen:NODE_TYPE.",
         panel=_SPLIT,
     ),
 ]
-Fold = Annotated[int | None, _option(metavar="K", help="Which of ten folds tests, from 0.", panel=_SPLIT)]
-TrainRatio = Annotated[float | None, _option(metavar="R", help="The share of rows that train.", panel=_SPLIT)]
+Fold = Annotated[int | None, _option(metavar="K", help="The fold to test on, from 0 to 9.", panel=_SPLIT)]
+TrainRatio = Annotated[
+    float | None, _option(metavar="R", help="The share of rows to train on.", panel=_SPLIT)
+]
 
-Seed = Annotated[int | None, _option(metavar="N", help="Seeds the weights, not the folds.", panel=_TRAIN)]
+Seed = Annotated[
+    int | None,
+    _option(metavar="N", help="The random seed for training. It does not change the folds.", panel=_TRAIN),
+]
 MaxEpochs = Annotated[int | None, _option(metavar="N", help="Stop after this many epochs.", panel=_TRAIN)]
-Patience = Annotated[int | None, _option(metavar="N", help="Stop after N epochs with no gain.", panel=_TRAIN)]
-Accelerator = Annotated[str | None, _option(metavar="A", help="auto, cpu, gpu or mps.", panel=_TRAIN)]
+Patience = Annotated[
+    int | None, _option(metavar="N", help="Stop after N epochs with no gain in validation.", panel=_TRAIN)
+]
+Accelerator = Annotated[
+    str | None, _option(metavar="A", help="Where to compute: auto, cpu, gpu or mps.", panel=_TRAIN)
+]
 Devices = Annotated[
-    int | None, _option(metavar="N", help="GPUs or CPU processes on each machine.", panel=_TRAIN)
+    int | None,
+    _option(metavar="N", help="The number of GPUs or CPU processes on each machine.", panel=_TRAIN),
 ]
 Logger = Annotated[
-    str | None, _option(metavar="NAME", help="csv, tensorboard, mlflow or wandb.", panel=_TRAIN)
+    str | None,
+    _option(metavar="NAME", help="Log metrics to csv, tensorboard, mlflow or wandb.", panel=_TRAIN),
 ]
 
 _KEYS = {name: name for name in ("data", "model", "task", "featurizer", "seed", "refit")} | {

@@ -34,7 +34,7 @@ def match(
     data: Annotated[
         str | None, Option(metavar="ARCHIVE", help="Search a table or dataset. It needs no labels.")
     ] = None,
-    top: Annotated[int, Option(metavar="N", min=1, help="Matches for each claim.")] = 5,
+    top: Annotated[int, Option(metavar="N", min=1, help="The number of matches for each claim.")] = 5,
     featurizer: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="An encoder, to match by meaning too: transformer or multilingual."),
@@ -43,7 +43,11 @@ def match(
     set_: flags.Set = None,
     text_column: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="The claim. Repeat it to add a title.", rich_help_panel=flags.TABLE),
+        Option(
+            metavar="COLUMN",
+            help="The column with the claim. Repeat it to add a title.",
+            rich_help_panel=flags.TABLE,
+        ),
     ] = None,
     label_column: flags.LabelColumn = None,
     id_column: flags.IdColumn = None,
@@ -54,12 +58,21 @@ def match(
     fake_label: flags.FakeLabel = None,
     real_label: flags.RealLabel = None,
     ignore_label: flags.IgnoreLabel = None,
-    input_text_column: Annotated[str | None, Option(metavar="COLUMN", rich_help_panel=_INPUT)] = None,
-    input_id_column: Annotated[str | None, Option(metavar="COLUMN", rich_help_panel=_INPUT)] = None,
-    input_encoding: Annotated[str | None, Option(metavar="NAME", rich_help_panel=_INPUT)] = None,
+    input_text_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="INPUT's column with the claim.", rich_help_panel=_INPUT)
+    ] = None,
+    input_id_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="INPUT's column with the id.", rich_help_panel=_INPUT)
+    ] = None,
+    input_encoding: Annotated[
+        str | None, Option(metavar="NAME", help="INPUT's encoding.", rich_help_panel=_INPUT)
+    ] = None,
     plugin: flags.Plugin = None,
 ) -> None:
-    """Find past fact-checks of new claims, as CSV on standard output or in --out. A terminal shows text."""
+    """Find past fact-checks of new claims.
+
+    The result is CSV on standard output, unless you give --out. A terminal shows it as text.
+    """
     settings = flags.settings(locals())
     if (ckpt is None) == (data is None):
         raise UserError("Give either a checkpoint with --ckpt or an archive of past claims with --data.")

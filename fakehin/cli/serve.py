@@ -11,14 +11,20 @@ from fakehin.errors import require
 def serve(
     ckpt: flags.Ckpt,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Any but loopback needs a token. 0.0.0.0 is every interface.")
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="The address to listen on, such as 0.0.0.0. Any but loopback needs a token.",
+        ),
     ] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")] = 8000,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port. 0 picks a free one.")] = 8000,
     token: Annotated[
-        str | None, Option(metavar="SECRET", envvar="FAKEHIN_TOKEN", help="What every client must send.")
+        str | None,
+        Option(metavar="SECRET", envvar="FAKEHIN_TOKEN", help="A secret that every client must send."),
     ] = None,
     allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Another name to answer to, as a proxy's. Repeatable.")
+        list[str] | None,
+        Option(metavar="NAME", help="Another host name to answer to, such as a proxy's. Repeatable."),
     ] = None,
     accelerator: flags.Accelerator = None,
     plugin: flags.Plugin = None,

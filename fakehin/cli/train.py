@@ -15,7 +15,8 @@ from fakehin.training.cluster import is_global_zero
 def fit(
     data: flags.Data = None,
     model: Annotated[
-        str | None, Option(metavar="M", help="See `plugins list`.", show_default="hgat-plus")
+        str | None,
+        Option(metavar="M", help="The model to train (see `plugins list`).", show_default="hgat-plus"),
     ] = None,
     task: flags.Task = None,
     featurizer: flags.Featurizer = None,
@@ -46,11 +47,17 @@ def fit(
     refit: Annotated[
         bool, flags.switch("--refit", "After scoring, train again on every labelled row.")
     ] = False,
-    out: Annotated[Path | None, Option(metavar="DIR", help="By default, a new folder under runs/.")] = None,
-    resume: Annotated[bool, flags.switch("--resume", "Carry on with the run in --out.")] = False,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where to save the run. By default, a new folder under runs/."),
+    ] = None,
+    resume: Annotated[bool, flags.switch("--resume", "Continue the interrupted run in --out.")] = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Train a model and score it on held-out articles. Without --data, on the synthetic demo."""
+    """Train a model and score it on held-out articles.
+
+    Without --data, it trains on the synthetic demo.
+    """
     settings = flags.settings(locals())
     from fakehin import api
 

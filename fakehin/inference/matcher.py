@@ -46,7 +46,7 @@ class PastClaim:
 
 
 class Matcher:
-    """An archive, ready for new claims. It is indexed, and embedded if there is an encoder, at first use."""
+    """Searches an archive of past claims. Make one with `from_data`. It builds its index at first use."""
 
     def __init__(self, cases: pl.DataFrame, dataset: Dataset, embed: Embed | None = None) -> None:
         """`cases` is from `cases_of`, and `dataset` reads files of new claims."""
@@ -54,9 +54,10 @@ class Matcher:
 
     @classmethod
     def from_data(cls, data: Any, **settings: Any) -> "Matcher":
-        """From what `fit` takes as data, with the same settings for its columns. It needs no labels.
+        """Read an archive, with the data and column settings that `fit` takes. It needs no labels.
 
-        `featurizer` names an encoder, such as "transformer", and `keep_column` what else a match shows.
+        `featurizer` names an encoder, such as "transformer", to match by meaning too. `keep_column` names
+        more columns to show with each match.
         """
         if isinstance(data, list | tuple | pl.Series):
             data = frame_of(list(data))  # texts or rows, where `benchmark` would read several datasets
@@ -66,18 +67,19 @@ class Matcher:
         return cls(cases, loaded.dataset, named_encoder(config.featurizer, cases["text"]))
 
     def match(self, claims: Articles, top: int = TOP, **columns: Any) -> pl.DataFrame:
-        """For each claim in order, its `top` likest past claims: id, rank, match_id, p_same and match_text,
-        then what the archive has of label, date, nodes and kept columns.
+        """Return the `top` most similar past claims for each claim, in order.
 
-        A claim that is like none has one row, with no match and a `p_same` of 0.
+        The columns are `id`, `rank`, `match_id`, `p_same` and `match_text`, followed by the past claim's
+        label, date, nodes and kept columns. A claim that resembles none has one row, with a `p_same` of 0.
         """
         return pl.concat(self.stream(claims, top, **columns))
 
     def match_one(self, text: str, top: int = TOP) -> list[dict[str, Any]]:
+        """Return the rows of `match` for one claim, as dicts."""
         return self.match([text], top).to_dicts()
 
     def stream(self, claims: Articles, top: int = TOP, **columns: Any) -> Iterator[pl.DataFrame]:
-        """`match` in parts, with bounded memory."""
+        """Yield the result of `match` in parts, with bounded memory."""
         if not 1 <= top <= MOST_TOP:
             raise UserError(
                 f"`top` is how many matches to give, from 1 to {MOST_TOP:,}, so it cannot be {top}."
@@ -114,7 +116,7 @@ class Matcher:
         return found
 
     def stories(self, texts: Sequence[str] | pl.Series) -> np.ndarray:
-        """A number for each text, shared by those that tell one story."""
+        """Return a story number for each text. Texts that say the same thing share a number."""
         return stories(pl.Series(texts, dtype=pl.String), self._meaning, self.cases["text"])
 
     @cached_property

@@ -38,7 +38,10 @@ Nodes = Mapping[str, str | Node | Sequence[str | Node] | None]
 
 
 class Predictor:
-    """A trained model, ready for new articles."""
+    """A trained model that scores and explains new articles. `fakehin.load` returns one.
+
+    `articles` may be a file's path, a pandas or Polars data frame, or a list of dicts or texts.
+    """
 
     def __init__(self, checkpoint: Checkpoint, accelerator: str = "auto") -> None:
         self.checkpoint = checkpoint
@@ -82,11 +85,11 @@ class Predictor:
         stories: bool = False,
         **columns: Any,
     ) -> pl.DataFrame:
-        """The columns id, predicted and the probabilities, with a row for each article in order.
+        """Return a row for each article, in order, with its id, predicted class and probabilities.
 
-        `rank` makes it a queue: the likeliest fakes first, with their stories, the input's columns, flags, a
-        reason and any past verdict. `stories` keeps each story's first row, and `top` only so many rows.
-        `columns` are as `read` takes them.
+        `rank` sorts the likeliest fakes first, and adds their stories, the input's columns, flags, a reason
+        and any past verdict. `top` keeps only that many rows, and `stories` only the first row of each story.
+        Both imply `rank`. `columns` name the input's columns, as in `read`.
         """
         return pl.concat(
             self.stream(articles, rank=rank, top=top, stories=stories, **columns), how="diagonal"
@@ -95,7 +98,11 @@ class Predictor:
     def predict_one(
         self, text: str, nodes: Nodes | None = None, attributes: Attributes | None = None
     ) -> dict[str, Any]:
-        """One claim's row of `predict`."""
+        """Score one claim, and return its row of `predict` as a dict.
+
+        `nodes` maps node types to names, as in `{"creator": "Ann Lee", "subject": ["tax", "jobs"]}`.
+        `attributes` holds the claim's numbers and vectors, by name.
+        """
         return self._score(self.claim(text, nodes or {}, attributes)).row(0, named=True)
 
     def stream(
@@ -107,7 +114,7 @@ class Predictor:
         stories: bool = False,
         **columns: Any,
     ) -> Iterator[pl.DataFrame]:
-        """`predict` in parts. Memory is bounded, unless every row is to be ranked."""
+        """Yield the result of `predict` in parts. Memory is bounded, unless every row is to be ranked."""
         if not (rank or stories) and top is None:
             yield from map(self._score, _read_ahead(self.read(articles, **columns)))
             return
@@ -119,7 +126,7 @@ class Predictor:
         yield queue.rank(self.explainer, parts, self._score, top, stories)
 
     def match(self, articles: Articles, top: int = TOP, **columns: Any) -> pl.DataFrame:
-        """The training claims that are likest each article, as `Matcher.match` gives them."""
+        """Find the training claims that are most similar to each article, as `Matcher.match` does."""
         self.check_archive()
         return self.matcher.match(articles, top, **columns)
 
@@ -151,17 +158,18 @@ class Predictor:
             )
 
     def explain(self, articles: Articles, **columns: Any) -> Iterator[Explanation]:
-        """For each article in order: what moved its score, its nodes' records and similar past verdicts."""
+        """Yield an `Explanation` of each article's score, in order."""
         for records in self.read(articles, **columns):
             yield from self.explainer.explain(records)
 
     def explain_one(
         self, text: str, nodes: Nodes | None = None, attributes: Attributes | None = None
     ) -> Explanation:
+        """Explain the score of one claim. The arguments are those of `predict_one`."""
         return next(self.explain(self.claim(text, nodes or {}, attributes)))
 
     def is_unfamiliar(self, text: str) -> bool:
-        """Whether the text has too few of training's words for the model to judge it."""
+        """Whether the text shares too few words with the training texts for the model to judge it."""
         return bool(unfamiliar(self.checkpoint.provenance.archive, pl.Series([whole_characters(text)]))[0])
 
     @cached_property
@@ -198,9 +206,10 @@ class Predictor:
         return {node.column.casefold(): node.node_type for node in self.dataset.layout().nodes if node.column}
 
     def read(self, articles: Articles, **columns: Any) -> Iterator[Records]:
-        """The articles in parts, which are themselves `Articles` that need no reading again.
+        """Read articles in parts. The other methods take a part as it is, without reading it again.
 
-        A table may come with its own `text_column`, `id_column`, `node` columns and `encoding`.
+        If a table differs from the training table, `columns` can give its `text_column`, `id_column`, `node`
+        columns and `encoding`.
         """
         return read_articles(self.dataset, articles, **columns)
 

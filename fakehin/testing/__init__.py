@@ -30,7 +30,7 @@ _TRIALS: dict[Kind, type[Trial]] = {
 def checks(
     plugin: type | str, settings: Mapping[str, Any] | None = None, kind: Kind | None = None
 ) -> list[Check]:
-    """The checks of a plugin class, or of the plugin with that name. Nothing runs until one is called.
+    """Return the checks for a plugin, given as a class or a name. Nothing runs until one is called.
 
     `settings` are the plugin's own options, or keys of the config such as `featurizer` or `train.lr`.
     """

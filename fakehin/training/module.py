@@ -43,10 +43,10 @@ _FOR_THE_TRAINER |= {"precision", "accelerator", "devices", "logger"}
 
 
 class NewsClassifier(LightningModule):
-    """A model, by its name, a mapping of its name and options, or its class.
+    """A LightningModule around a model, given as a name, a mapping of name and options, or a class.
 
-    `settings` are keys of the config, or of its `train` section, such as `lr=0.005`.
-    `self.model` is built once a trainer has set up its `NewsDataModule`, or has loaded a checkpoint.
+    `settings` are keys of the config, or of its `train` section, such as `lr=0.005`. `self.model` is built
+    once a trainer has set up its `NewsDataModule`, or has loaded a checkpoint.
     """
 
     model: Model

@@ -75,7 +75,11 @@ class NodeTypeEffect:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`score` is the probability of `score_of`: fake or, if no label means fake, the likeliest class."""
+    """What moved one claim's score, its nodes' records and similar past verdicts.
+
+    Its fields are the keys of `fakehin explain --json`. `score` is the probability of `score_of`, which is
+    fake or, if no label means fake, the likeliest class.
+    """
 
     id: str
     text: str
