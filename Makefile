@@ -7,16 +7,15 @@ unexport PYTHONDONTWRITEBYTECODE
 # In the order of their names, or else the files of few and slow tests come last, and one core waits.
 IN_PARALLEL := -q --numprocesses auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test pytest lint gpu-test floors
+.PHONY: demo test pytest lint docs gpu-test floors
 
 demo: $(VENV)/.core
-	@mkdir -p runs; run=$$(mktemp -d runs/demo-XXXXXX) && set -x && \
+	@mkdir -p runs; run=$$(mktemp -d runs/demo-XXXXXX) && PS4='$$ ' && set -x && \
 	$(BIN)/fakehin fit --data demo --task binary --out $$run && \
-	$(BIN)/fakehin test --ckpt $$run/best.ckpt --by subject && \
-	$(BIN)/fakehin predict --ckpt $$run/best.ckpt examples/new_claims.csv --rank
+	$(BIN)/fakehin predict --ckpt $$run examples/new_claims.csv --pretty
 
 test: $(VENV)/.dev
-	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest docs
 
 pytest: $(VENV)/.dev
 	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=2 $(BIN)/pytest $(IN_PARALLEL)
@@ -36,6 +35,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Typer writes the commands' reference, which docs/reference/cli.md includes. Any warning fails the build.
+docs: $(VENV)/.dev
+	@mkdir -p build
+	$(BIN)/typer fakehin.cli utils docs --name fakehin --title "Command line" --output build/cli.md
+	$(BIN)/zensical build --strict --clean
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -305,6 +305,7 @@ def test_the_docs_recipe_retrains_on_a_new_week(tmp_path, monkeypatch, cli):
     ):
         if language == "python":
             exec(block, {})
+        if language != "sh":
             continue
         if "runs/week-2" in block:
             week = next(synthesize(40, 2)).with_columns(id="new-" + pl.col("id"), date=pl.lit("2025-01-06"))

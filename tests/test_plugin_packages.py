@@ -136,7 +136,9 @@ def test_the_tutorial_runs_as_written(cli, tmp_path, monkeypatch):
             assert (program, result.status) == ("fakehin", 0), result.out + result.err
 
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "guides" / "plugin-tutorial.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```(\w+)\n(.*?)```", (ROOT / "docs" / "guides" / "plugin-tutorial.md").read_text(), re.DOTALL
+    )
     for language, code in blocks:
         if language == "bash":
             for line in code.splitlines():
