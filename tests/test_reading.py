@@ -110,7 +110,8 @@ def test_hgat_is_given_bare_links_and_says_so():
 def test_the_config_can_withhold_things_or_give_attributes_to_any_model():
     edges = training_graph(plan(reads=["kinds"])).graph.batch().edges["site"]
     assert (edges.weights, edges.times, edges.kinds.shape[1]) == (None, None, 2)
-    assert told(plan(model="hgat", reads=["numbers", "weights"]))[0] == ["tfidf", "site", "numbers"]
+    hgat = plan(model="hgat", reads=["numbers", "weights", "node_links"])
+    assert (told(hgat)[0], hgat.config.reads) == (["tfidf", "site", "numbers"], ["numbers"])
 
 
 def test_fit_says_when_links_are_needed_or_unread(monkeypatch):

@@ -179,6 +179,14 @@ def test_a_known_node_keeps_what_was_stored_and_a_new_one_takes_what_it_is_given
     assert followers[:, 0].tolist() == [4, 0, 0, 0, 0, 3]  # y follows a, c follows t, and a does not gain t
 
 
+def test_a_kind_is_the_same_in_any_spelling():
+    links = [Link("a", kind=kind) for kind in ("Quote-tweet", " quote_tweet", "", None)]
+    _, graph = fitted(
+        Records.of([Record("", nodes={"user": links})]), Config.parse({"nodes": {"user": "linked"}})
+    )
+    assert graph.batch().edges["user"].kinds.tolist() == [[2]]
+
+
 def test_unix_times_say_nothing_of_the_date():
     def times(start):
         links = [Link("a", time=start + 50), Link("b", time=start + 20), Link("c", time=None)]

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
+from fakehin.data.tables.values import kind_keys
+
 HEAVIEST = 1e6
 """In typical weights. No link is stronger than one of this weight, which also stands in for infinity."""
 UNIX_TIMES_FROM = 6e8
@@ -134,7 +136,7 @@ def _floats(column: pl.Series) -> np.ndarray:
 
 
 def _kinds(links: pl.DataFrame) -> pl.Series:
-    return links["kind"].cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
+    return kind_keys(links["kind"].cast(pl.String).str.strip_chars().replace("", None))
 
 
 def _delays(links: pl.DataFrame) -> np.ndarray:

@@ -43,7 +43,6 @@ class NodeAttention(nn.Module):
 class HGAT(Model):
     """Hierarchical graph attention: over the neighbours of each type, then over the types."""
 
-    reads = ("links",)
     needs_links = True
 
     class Options(base.Options):

@@ -24,6 +24,7 @@ from fakehin.inference import storage
 from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.predictor import Articles, Predictor
 from fakehin.inference.trained_model import choose_device
+from fakehin.models.hgat import HGAT
 from fakehin.plugins import registry
 from fakehin.training.experiment import Experiment
 from fakehin.training.loaders import ShardLoader
@@ -193,6 +194,10 @@ class NewsDataModule(LightningDataModule):
         return registry.with_plugins(vars(self))
 
 
+class _ReadsEverything(HGAT):
+    reads = ("links", *READABLE)
+
+
 def load_graphs(
     data: Any = None, *, config: ConfigSource = None, **settings: Any
 ) -> tuple[LabelledGraph, LabelledGraph | None, LabelledGraph]:
@@ -203,9 +208,9 @@ def load_graphs(
     """
     module = NewsDataModule(data, config=config, **settings)
     module.settings |= {"refit": False, "threshold": None, "ensemble": {}}
-    if not module.settings.keys() & {"model", "reads"}:
-        module.settings["reads"] = list(READABLE)
-    module.setup()
+    with registry.borrowed(_ReadsEverything) as name:
+        module.settings.setdefault("model", name)
+        module.setup()
     return cast(Any, tuple(map(module.graph, ("train", "val", "test"))))
 
 

@@ -75,7 +75,7 @@ def _remarks(config: Config, records: Records) -> Iterator[str]:
 
 
 def _read(config: Config) -> list[str]:
-    """Attributes are read wherever their featurizer is, and the rest only by a model that says so."""
+    """Attributes are read wherever their featurizer is, even if it was chosen by name."""
     model = _model(config)
     nodes = [choice for choice in config.nodes.values() if choice and "links" in model.reads]
     featurizers = [
@@ -83,7 +83,7 @@ def _read(config: Config) -> list[str]:
         *(each for choice in nodes for each in choice.featurizer or ()),
     ]
     read = {registry.load("featurizer", str(choice.name)).reads for choice in featurizers}
-    read |= {what for what in config.reads or () if what in model.reads and what not in ATTRIBUTES}
+    read |= {what for what in config.reads or () if what not in ATTRIBUTES}
     return [what for what in READABLE if what in read]
 
 

@@ -42,7 +42,8 @@ def resolve(config: Config, data: Data) -> Config:
 def _resolve_member(given: Settings, data: Data) -> Settings:
     asked = Config.parse(given)
     model = registry.load("model", asked.model.name or DEFAULT_MODEL)
-    reads = model.reads if asked.reads is None else asked.reads
+    # Attributes are features like any other, but a model cannot be given the rest unless it reads them.
+    reads = model.reads if asked.reads is None else {*model.reads, *ATTRIBUTES}.intersection(asked.reads)
     node_types = data.records.node_types if "node_links" in reads else data.records.links
     linked = {name: {"name": "linked", "featurizer": _of(data, name)} for name in node_types}
     extras = data.dataset.extra_nodes if model.takes_extras else {}
