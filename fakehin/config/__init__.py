@@ -47,7 +47,7 @@ class NodeChoice(Choice):
 
 
 class SplitConfig(Options):
-    """Which rows train, validate and test. Without a kind, the data decides."""
+    """How rows are split for training, validation and testing. The default `kind` depends on the data."""
 
     kind: str | None = None
     fold: int | None = Field(None, ge=0, lt=FOLDS)
@@ -93,7 +93,7 @@ class TrainConfig(Options):
 
 
 class EnsembleConfig(Options):
-    """Several members in one checkpoint: each of `members`, on each of `folds` of the non-test rows."""
+    """An ensemble: each of `members` is trained once for each of `folds` of the non-test rows."""
 
     folds: int | None = Field(None, ge=2, le=100)
     members: list[Settings] = []
@@ -112,19 +112,19 @@ class Config(Options):
     featurizer: Choices | None = None
     nodes: dict[str, NodeChoice | None] = {}
     reads: list[Readable] | None = None
-    """What a model is given besides texts and links. By default, whatever of these it says that it reads."""
+    """Which inputs the model gets besides texts and links. The default is the model's own `reads`."""
     split: SplitConfig = Field(default_factory=SplitConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
     ensemble: EnsembleConfig = Field(default_factory=EnsembleConfig)
     threshold: Annotated[float, Field(gt=0, lt=1)] | Metric | None = None
-    """A `p_fake`, or the metric for which validation rows choose one."""
+    """The `p_fake` from which an article is predicted fake, or a metric to maximize on validation rows."""
     refit: bool = False
     keep_texts: bool = True
     """Whether the checkpoint keeps training texts, to show as past verdicts."""
     keep_columns: Annotated[list[str], pydantic.BeforeValidator(_as_list)] = []
     """The columns that are kept with them, such as a URL."""
     text_version: Literal[1, 2] = 2
-    """How texts are cut into tokens and names are matched. 1 is for models that release 0.1.0 trained."""
+    """The version of the tokenizer and of name matching. Models of release 0.1.0 use version 1."""
     seed: Seed = 0
 
     @classmethod
@@ -136,11 +136,11 @@ class Config(Options):
         return cls.parse(settings)
 
     def given(self) -> Settings:
-        """The settings that were asked for, without the defaults or the data."""
+        """The settings that the user gave, without the defaults or the data."""
         return self.model_dump(mode="json", exclude_unset=True, exclude={"data"})
 
     def members(self) -> list["Config"]:
-        """A resolved config for each model of an ensemble, or else for the only one."""
+        """A resolved config for each member of the ensemble, or one config if there is no ensemble."""
         shared = self.model_dump(mode="json", exclude={"ensemble"})
         return [Config.parse(shared | member) for member in self.ensemble.members or [{}]]
 

@@ -26,7 +26,7 @@ FLAG_KEYS = {
     **{name: f"train.{name}" for name in ("precision", "gradient_clip_val")},
     "accumulate_grad_batches": "train.accumulate",
 }
-"""The keys that have another name as a flag or in Lightning. Keyword arguments take that name too."""
+"""The config key that each flag or Lightning argument sets. Keyword arguments accept these names too."""
 
 
 def merge(*layers: Mapping[str, Any]) -> Settings:
@@ -54,7 +54,7 @@ def _overlay(key: str, below: Any, above: Any) -> Any:
     if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
         return above
     if key == "data" and below.get("name") == "table" and _is_table_file(above.get("name")):
-        # Another file takes the place of this one, and the columns hold.
+        # A new table file replaces the old one, but keeps its column settings.
         below = {name: value for name, value in below.items() if name not in ("path", "frame", "encoding")}
     elif below.get(short) and above.get(short, below[short]) != below[short]:
         return dict(above)  # one plugin's options mean nothing to another

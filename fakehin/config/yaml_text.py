@@ -1,4 +1,4 @@
-"""YAML as settings, refused where it could never be any: endless, huge or with a key given twice."""
+"""Reading settings from YAML. A recursive or huge document is refused, as is a key that is given twice."""
 
 import re
 from typing import Any
@@ -10,7 +10,7 @@ from fakehin.errors import UserError, clipped
 
 MAX_DEPTH, MAX_VALUES, MAX_CHARACTERS = 32, 100_000, 1_000_000
 _PASTED_SPACE = re.compile("(?m)^[ \u00a0]+|(?<=[:-])\u00a0")
-"""YAML copied from a web page has spaces that cannot break, which YAML takes for letters."""
+"""YAML copied from a web page has non-breaking spaces, which the parser does not count as whitespace."""
 
 
 def parse_yaml(text: str, source: str, fix: str = "") -> Any:
@@ -39,12 +39,12 @@ def too_deep(source: str) -> UserError:
 
 
 def _check(root: yaml.Node, source: str) -> None:
-    """Walk the nodes as the aliases would repeat them, before any value is made."""
+    """Check the document with its aliases expanded, before any value is built from it."""
     waiting, seen = [(root, 1)], 0
     while waiting:
         node, depth = waiting.pop()
         if (seen := seen + 1) + len(waiting) > MAX_VALUES:
-            raise UserError(f"{source} comes to over {MAX_VALUES:,} values, which is too many for settings.")
+            raise UserError(f"{source} expands to over {MAX_VALUES:,} values, too many for settings.")
         if depth > MAX_DEPTH:
             raise too_deep(source)
         if isinstance(node, yaml.MappingNode):

@@ -13,7 +13,7 @@ class Plugin:
     """A class with its options nested in it. The docstring's first line is its summary."""
 
     api_version: ClassVar[int] = 1
-    """The plugin API that the class was written for. This default stays 1 when `API_VERSION` moves on."""
+    """The version of the plugin API that the class was written for. The default is always 1."""
     Options: ClassVar[type[Options]] = Options
     options: Any
 

@@ -1,4 +1,4 @@
-"""What a class says of itself, read from its source. Nothing here runs that source."""
+"""Reads a plugin class's docstrings and constants from its source, without running that source."""
 
 import ast
 import importlib.util

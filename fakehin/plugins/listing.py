@@ -70,7 +70,7 @@ def _options(source: PluginSource, plugin: Any) -> list[Entry]:
 
 
 def _docstrings(options: type) -> dict[str, str]:
-    """pydantic can read these itself, but only by parsing every plugin's source whenever it is imported."""
+    """Each option's docstring. pydantic could read them, but would parse the source at every import."""
     found: dict[str, str] = {}
     for cls in reversed(options.__mro__[:-2]):  # all but BaseModel and object
         with suppress(OSError, TypeError, SyntaxError):  # a notebook's classes have no source

@@ -62,7 +62,7 @@ class PluginSource:
 
     @property
     def section(self) -> str:
-        """Where its name and options go in a config."""
+        """The config key under which its name and options go."""
         return _SECTIONS[self.kind].format(self.name)
 
     def __str__(self) -> str:
@@ -94,7 +94,7 @@ def names(kind: Kind) -> list[str]:
 
 
 def matches(kind: Kind, name: str) -> list[PluginSource]:
-    """The plugins that answer to a name. A local one's is only derived, so `MyModel` finds `my-model`."""
+    """The plugins with this name. Local plugins match loosely, so that `MyModel` finds `my-model`."""
     everything = sources(kind)
     exact = [source for source in everything if source.name == name]
     return exact or [s for s in everything if not s.distribution and _letters(s.name) == _letters(name)]
@@ -120,7 +120,7 @@ def named(name: str, kind: Kind | None = None) -> list[PluginSource]:
 
 
 def declared(source: PluginSource, code: declarations.Sources) -> str:
-    """A plugin's docstring, without importing it. Raises what its source shows to be wrong."""
+    """A plugin's docstring, read without importing it. Raises if its source is missing or invalid."""
     if not isinstance(source.target, metadata.EntryPoint):
         _check_class(source, source.target)
         return source.target.__doc__ or ""
@@ -166,14 +166,14 @@ def used_by(config: "Config") -> Iterator[tuple[Kind, str]]:
 
 
 def origin(kind: Kind, name: str) -> dict[str, str]:
-    """Where a plugin comes from, as a checkpoint records it. Only messages are ever made of this."""
+    """Where a plugin comes from, for a checkpoint to record. It is used only in error messages."""
     source = find(kind, name)
     about = {"kind": kind, "name": name, "distribution": source.distribution, "version": source.version}
     return about | ({"file": source.file.name} if source.file else {})
 
 
 def check_available(origins: list[dict[str, str]]) -> None:
-    """Make sure that the plugins which a checkpoint records are at hand."""
+    """Raise a UserError unless every plugin that a checkpoint records is installed or registered."""
     if missing := [
         recorded for recorded in origins if not _sought(parse_kind(recorded["kind"]), recorded["name"])
     ]:
@@ -216,7 +216,7 @@ def add(cls: type, name: str | None = None) -> str:
 
 @contextmanager
 def borrowed(cls: type) -> Iterator[str]:
-    """`register`, for the length of a block."""
+    """Register a class for the duration of a `with` block."""
     before = dict(_local)
     try:
         yield add(cls)
@@ -226,7 +226,7 @@ def borrowed(cls: type) -> Iterator[str]:
 
 
 def load_file(path: str | Path) -> None:
-    """Run a Python file, and register the plugin classes that it defines, but for those named `_Thus`."""
+    """Run a Python file and register the plugin classes that it defines, except for `_Private` ones."""
     file = Path(path).resolve()
     try:
         code = file.read_bytes()
@@ -273,7 +273,7 @@ class OnUnpickling:
 
 
 def with_plugins(state: dict[str, Any]) -> dict[str, Any]:
-    """A state to pickle, which first teaches the process that gets it this one's local plugins."""
+    """Add this process's local plugins to a pickle state, so that unpickling it registers them first."""
     calls = [OnUnpickling(load_file, file) for file in _files]
     for source in _local.values():
         cls: Any = source.target
@@ -289,7 +289,7 @@ def refresh() -> None:
 
 
 def kind_of(cls: Any) -> Kind | None:
-    """By the names of its ancestors, which spares importing the other kinds' base classes."""
+    """The kind of plugin that a class is. Comparing base classes by name avoids importing them all."""
     ancestors = [f"{c.__module__}.{c.__name__}" for c in cls.__mro__] if isinstance(cls, type) else []
     return next((kind for kind, base in BASES.items() if base in ancestors), None)
 
@@ -337,7 +337,7 @@ def _forget(file: Path) -> None:
 
 @contextmanager
 def _importing(what: str) -> Iterator[None]:
-    """Someone else's code may fail in any way, and what it prints must not mix with a command's results."""
+    """Guard the import of a plugin, which may fail in any way and must not print among the results."""
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -365,7 +365,7 @@ def _check_class(source: PluginSource, plugin: Any) -> None:
         raise UserError(f"The options of the {source} must be a subclass of fakehin.plugins.Options.")
     reserved = ["name", "featurizer"] if source.kind == "node_type" else ["name"]
     if taken := [key for key in reserved if key in plugin.Options.model_fields]:
-        raise UserError(f"The {source} has an option {taken[0]!r}, a key that the config keeps. Rename it.")
+        raise UserError(f"The {source} has an option {taken[0]!r}, which is a reserved name. Rename it.")
 
 
 def _check_version(source: PluginSource, api_version: object) -> None:

@@ -40,7 +40,7 @@ class DatasetTrial(Trial):
         )
 
     def read(self, table: pl.DataFrame, dataset: Dataset | None = None) -> Outputs:
-        """What a model would see of each row, through a file as `predict` reads one."""
+        """Write the rows to a file, read it as `predict` does, and return what a model would see."""
         path = self.folder / "new articles.csv"
         table.write_csv(path, quote_style="always")
         dataset = dataset or self.data.dataset
@@ -78,7 +78,7 @@ class DatasetTrial(Trial):
             )
         expect(
             {*labels.fake, *labels.real} <= set(labels.names) and not set(labels.fake) & set(labels.real),
-            "`labels.fake` and `labels.real` must be separate parts of `labels.names`.",
+            "`labels.fake` and `labels.real` must be disjoint subsets of `labels.names`.",
         )
         strangers = set(articles["split"]) - {"train", "val", "test", None}
         expect(not strangers, f"A split is train, val, test or None, and not {listing(strangers)}.")
@@ -88,7 +88,7 @@ class DatasetTrial(Trial):
         ours, again = self.data.records, load_data(self.data.choice).records
         expect(
             ours.articles.equals(again.articles) and of_articles(ours) == of_articles(again),
-            "Reading twice gave other articles, or another order, so `test` could not find its rows again.",
+            "Reading twice gave different articles or order, so `test` could not find its rows again.",
         )
 
     def save_and_load(self) -> None:
@@ -141,7 +141,7 @@ class DatasetTrial(Trial):
             expect_same(
                 [text for text, _ in self.expected],
                 [text for text, _ in self.read(table)],
-                "Rows that name no nodes get other texts.",
+                "Rows that name no nodes get different texts.",
             )
 
     def unfamiliar_schema(self) -> None:
@@ -158,7 +158,7 @@ def _seen(records: Records) -> Outputs:
 
 
 def _share_that_spells(table: pl.DataFrame, labels: pl.Series) -> float:
-    """The share of labelled articles that have their label, as whole words, in a `name` of their `row`."""
+    """The share of labelled articles whose label occurs, as whole words, in a `name` of their `row`."""
 
     def words(text: pl.Expr) -> pl.Expr:
         return " " + name_key(text).str.replace_all(r"\W+", " ") + " "

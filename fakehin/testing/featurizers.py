@@ -24,7 +24,7 @@ class FeaturizerTrial(LearnerTrial):
     OUTPUT = "features"
 
     def outputs(self, member: TrainedModel, graph: NewsHIN) -> Outputs:
-        """Each article's features, and HGAT's logits, which show what the projection makes of them."""
+        """Each article's features, and HGAT's logits, which test the featurizer's projection."""
         features = graph.nodes[ARTICLE].features[0]
         rows = features.toarray() if scipy.sparse.issparse(features) else features
         unpadded = [row if row.dtype.kind == "f" else row[row != PADDING] for row in rows]
@@ -70,7 +70,7 @@ class FeaturizerTrial(LearnerTrial):
             check_gradients(projection, lambda: (projection(features) - 1).square().mean())
 
     def held_out_labels(self) -> None:
-        """A featurizer sees no labels. What it could leak is the held-out texts themselves."""
+        """A featurizer sees no labels, so check instead that it learns nothing from held-out texts."""
         member = self.learn(self.sample).member
         member.pipeline.transform(Records.of(self.sample.part("val")))
         untouched = self.learn(self.sample).member

@@ -32,10 +32,10 @@ class Learned(NamedTuple):
 
 
 class LearnerTrial(Trial):
-    """Puts the plugin in a whole member, beside HGAT and TF-IDF if it needs company."""
+    """Trains a whole model with the plugin in it. HGAT and TF-IDF fill the other roles."""
 
     OUTPUT: ClassVar[str]
-    """What the plugin makes of an article, for messages."""
+    """What messages call the plugin's output for an article."""
 
     def outputs(self, member: TrainedModel, graph: NewsHIN) -> Outputs:
         raise NotImplementedError
@@ -60,7 +60,7 @@ class LearnerTrial(Trial):
 
     @cached_property
     def featurized(self) -> NewsDataModule:
-        """The sample, before any model has met it."""
+        """The featurized sample, which no model has trained on."""
         data = NewsDataModule.of(self.plan(self.sample))
         data.featurize(data.experiment.config.model_dump(mode="json"))
         return data
@@ -91,14 +91,14 @@ class LearnerTrial(Trial):
         expect_same(
             self.expected,
             self.score(self.rows),
-            f"The same articles got other {self.OUTPUT} the second time. Draw no random numbers and learn "
-            "nothing outside training.",
+            f"The same articles got different {self.OUTPUT} the second time. Draw no random numbers and "
+            "learn nothing outside training.",
         )
         expect_same(
             self.expected,
             self.score(self.rows, self.learn(self.sample).member),
-            f"Training twice with one seed gave other {self.OUTPUT}. Draw random numbers from torch, which "
-            "fakehin seeds, or from a generator with a fixed seed.",
+            f"Training twice with one seed gave different {self.OUTPUT}. Draw random numbers from torch, "
+            "which fakehin seeds, or from a generator with a fixed seed.",
         )
 
     def save_and_load(self) -> None:

@@ -71,8 +71,8 @@ class ModelTrial(LearnerTrial):
         expect_same(
             self.score(rows),
             self.score(rows, self.fit(replace(data.experiment, config=member.config, split=unseen)).member),
-            "With the options that it chose and no validation rows, the model gives other logits. `fit` may "
-            "use `val` only to choose options, and must record them in `self.options`.",
+            "With the options that it chose and no validation rows, the model gives different logits. "
+            "`fit` may use `val` only to choose options, and must record them in `self.options`.",
         )
 
     def unfamiliar_schema(self) -> None:

@@ -19,7 +19,7 @@ from fakehin.data.records import Link, Node, Record, Records, Relation
 
 ARTICLES = 120
 HELD_OUT = 20
-"""So many articles validate, and as many test."""
+"""The number of validation articles, and also of test articles."""
 _ASIDES = [
     "",
     " See https://example.org/report and #budget.",
@@ -34,7 +34,7 @@ _OTHER_LABELS = Labels(("bulo", "dudoso", "cierto"), fake=("bulo", "dudoso"), re
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Articles with an official split, and what their dataset would say of them."""
+    """Articles with an official split, and the labels and node types that a dataset would declare."""
 
     rows: Sequence[Record]
     labels: Labels
@@ -71,9 +71,9 @@ class Sample:
         return replace(sample, rows=[replace(row, text=row.text + next(asides)) for row in rows]).enriched()
 
     def enriched(self) -> "Sample":
-        """With all else that a graph can hold, at random and with gaps, for the models that read it.
+        """Add random link values, attributes and links between nodes, with some values missing.
 
-        The articles' nodes neighbour each other, so a model that passes messages too far is caught.
+        The articles' nodes link to each other, which exposes a model that passes messages too far.
         """
         chance = random.Random(0)
 
@@ -130,7 +130,7 @@ class Sample:
         return [row for row in self.rows if row.split == split]
 
     def with_source(self, name: str) -> "Sample":
-        """With links and a column called `name`, for a node type of that name to read."""
+        """Add links and a column called `name`, for a node type of that name to read."""
         values = [f"{name} {number % 7}" for number in range(len(self.rows))]
         rows = [
             replace(row, nodes={name: [value], **row.nodes}, columns={name: value, **row.columns})
@@ -139,12 +139,12 @@ class Sample:
         return replace(self, rows=rows)
 
     def relabelled(self, rows: Iterable[Record]) -> list[Record]:
-        """Each with the label that is furthest along from its own."""
+        """The rows with wrong labels: each is moved by half the number of labels."""
         names = self.labels.names
         return [_labelled(row, names[names.index(str(row.label)) - len(names) // 2]) for row in rows]
 
     def with_gaps(self) -> "Sample":
-        """Where many articles lack some node types, and a few have no text."""
+        """A copy in which many articles lack some node types, and a few have no text."""
         chance = random.Random(0)
         rows = [
             replace(

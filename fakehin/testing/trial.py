@@ -27,7 +27,7 @@ from fakehin.plugins import registry
 from fakehin.plugins.base import State
 
 Outputs = Sequence[Any]
-"""What a plugin makes of each article."""
+"""A plugin's output for each article."""
 
 
 def expect(holds: object, otherwise: str) -> None:
@@ -42,7 +42,7 @@ def expect_same(ours: Outputs, theirs: Outputs, otherwise: str) -> None:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Equal, but for the rounding of 32-bit floats."""
+    """Whether they are equal, up to the rounding error of 32-bit floats."""
     if isinstance(one, tuple):
         return all(map(same, one, other))
     if isinstance(one, np.ndarray) and one.dtype.kind == "f":
@@ -51,7 +51,7 @@ def same(one: Any, other: Any) -> bool:
 
 
 def has_link_columns(links: pl.DataFrame) -> bool:
-    """Whether it has those that every table of links has, and no others but those that one may have."""
+    """Whether a table of links has every required column, and otherwise only the optional ones."""
     allowed = {**LINK_COLUMNS, **LINK_VALUES, "attributes": pl.Struct}
     return set(LINK_COLUMNS) <= set(links.columns) and all(
         allowed.get(name) == dtype for name, dtype in links.schema.items()
@@ -136,7 +136,7 @@ class Trial:
         self.warnings: list[str] = []
 
     def checks(self) -> list[Check]:
-        """Those that apply: a dataset or a node type has no gradients."""
+        """The checks that apply to this kind of plugin. A dataset or a node type has no gradients."""
         methods = {name: getattr(self, method, None) for name, method in self.CHECKS.items()}
         return [Check(name, self, method) for name, method in methods.items() if method]
 
@@ -150,12 +150,12 @@ class Trial:
                 console.warn(self.warnings.pop())
 
     def prepare(self) -> None:
-        """Do what must work before any check can say anything."""
+        """Set up what every check needs, so that wrong settings fail before any check runs."""
         raise NotImplementedError
 
     @cached_property
     def folder(self) -> Path:
-        self._scratch = TemporaryDirectory(prefix="fakehin-check-")  # goes when this trial does
+        self._scratch = TemporaryDirectory(prefix="fakehin-check-")  # deleted with this trial
         return Path(self._scratch.name)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Claims as sets of words, of stems and of character n-grams, in which the rare ones weigh most."""
+"""Claims as bags of words, of stems and of character n-grams, weighted by inverse document frequency."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from fakehin.text.tokens import TOKENIZER, UNSPACED, Tokens
 from fakehin.text.vocabulary import UNKNOWN, Vocabulary
 
 STEM_CHARACTERS = 5
-"""A word's first characters stand in for its stem, which needs no rules for each language."""
+"""A word's stem is its first few characters, which works in any language without stemming rules."""
 GRAM_CHARACTERS = 4
 _RARITY_POWER = 1.5
 _TEXTS_AT_ONCE = 128
 _IMAGINED_TEXTS = 100
-"""A few texts cannot show which words are common, so these many are added, in which short words are."""
+"""A prior for small archives: this many imaginary texts are added, in which short words are common."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Bags(NamedTuple):
 
 
 class TermSpace:
-    """One way to cut words into terms, with each term's weight: its inverse frequency in some texts."""
+    """A way to split words into terms, with each term's inverse document frequency as its weight."""
 
     def __init__(self, cut: Callable[[pl.Series], terms.Counts], words: Words) -> None:
         self._cut, spelled = cut, words.vocabulary.terms
@@ -96,7 +96,7 @@ def kept(matrix: scipy.sparse.csr_array, entries: np.ndarray) -> scipy.sparse.cs
 
 
 def _renumbered(counts: scipy.sparse.csr_array, numbers: np.ndarray, width: int) -> scipy.sparse.csr_array:
-    """Ones, in the columns that `numbers` gives, but for those that are `UNKNOWN`."""
+    """A matrix of ones, with its columns renumbered by `numbers`. `UNKNOWN` columns are dropped."""
     known = kept(counts, numbers[counts.indices] != UNKNOWN)
     entries = (np.ones(known.nnz, np.float32), numbers[known.indices], known.indptr)
     return scipy.sparse.csr_array(entries, (counts.shape[0], width)).sorted_indices()
@@ -108,7 +108,7 @@ def present(counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
 
 
 def _imagined(words: pl.Series) -> np.ndarray:
-    """In how many of the imagined texts each word is. A character of an unspaced script is like three."""
+    """How many of the imaginary texts contain each word. An unspaced character counts as three letters."""
     lengths = words.str.len_chars() + 2 * words.str.count_matches(UNSPACED) + words.str.count_matches(r"\d")
     return _IMAGINED_TEXTS * 0.3 ** (lengths.to_numpy().clip(2, 10) - 1.0)
 
@@ -118,7 +118,7 @@ def _shared_mass(new: Bags, past: Bags, rows: np.ndarray, weights: np.ndarray) -
     for start in range(0, len(rows), _TEXTS_AT_ONCE):
         part = slice(start, start + _TEXTS_AT_ONCE)
         ours, theirs = new.terms[part], past.terms[rows[part].ravel()]
-        # Our weights go in a table small enough for the cache, in which their terms are looked up.
+        # The new texts' weights go in a table that fits the CPU cache, and the past terms index into it.
         used, columns = np.unique(ours.indices, return_inverse=True)
         width = len(used) + 1
         table = scipy.sparse.csr_array((weights[ours.indices], columns, ours.indptr), (ours.shape[0], width))

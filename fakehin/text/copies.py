@@ -15,7 +15,7 @@ from fakehin.text.tokens import UNSPACED
 
 MOST_ADDED_WORDS = 3
 NO_KEY = 0
-"""Stands for a text with no words, and for a trim that would take a third of them."""
+"""The key of a text with no words, and of a trim that would remove a third of a text's words."""
 
 _TRIMS = np.array(
     [(left, added - left) for added in range(1, MOST_ADDED_WORDS + 1) for left in range(added + 1)]

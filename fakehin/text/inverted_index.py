@@ -10,7 +10,7 @@ _POSTINGS_AT_ONCE = 500_000
 
 
 class InvertedIndex:
-    """Reads a query's rarest terms first, and stops after `budget` postings. Common terms say least."""
+    """Reads a query's rarest terms first, as they are the most informative, up to `budget` postings."""
 
     def __init__(self, items: scipy.sparse.csr_array, weights: np.ndarray, budget: int) -> None:
         """`items` is [items, terms], and `weights` has the value of each item's entries."""

@@ -1,4 +1,4 @@
-"""Finding a new claim among past ones: an index proposes candidates, and their evidence is weighed."""
+"""Finding a new claim among past ones. An index retrieves candidates, and a linear model ranks them."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from fakehin.text.vocabulary import UNKNOWN
 PROBABLE = 0.5
 """From this `p_same` up, a past claim is shown as a match."""
 CANDIDATES = 20
-"""So many are proposed by their words, and as many again by their meaning."""
+"""The number of candidates that are retrieved by words. An encoder retrieves as many more."""
 
 _FEWEST_POSTINGS, _MOST_POSTINGS, _SPELLING_POSTINGS = 2500, 200_000, 300
 _LENGTH_POWER = 0.35
@@ -84,7 +84,7 @@ class ClaimIndex:
         return Evidence(rows, stem_cosines, gram_cosines, meaning, shared_stems, longer, word_counts, repeats)
 
     def _respellings(self, words: Words, grams_of_word: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-        """[words, stems]: for each word that the archive lacks, how like the likest word it is."""
+        """[words, stems]: maps each word that the archive lacks to its most similar word's stem."""
         unknown = np.flatnonzero(self._words.vocabulary.numbers(words.vocabulary.terms) == UNKNOWN)
         found = grams_of_word[unknown]
         likest, products = (column.ravel() for column in self._by_gram.search(found, 1))
@@ -99,7 +99,7 @@ class ClaimIndex:
         return InvertedIndex(of_word, np.diff(of_word.indptr) ** -0.5, _SPELLING_POSTINGS)
 
     def _with_meaning(self, texts: pl.Series, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The candidates, joined by the closest in meaning among the rest, and how close each is."""
+        """The candidates, with the nearest other claims by the encoder, and each one's `closeness`."""
         if self._meaning is None or self._vectors is None:
             return rows, np.zeros(rows.shape)
         vectors, step = self._meaning.vectors(texts), _COSINES_AT_ONCE // len(self._vectors) + 1
@@ -115,7 +115,7 @@ class ClaimIndex:
         return chosen, closeness(cosines, self._meaning.usual(vectors)[:, None])
 
     def _copies(self, texts: pl.Series, evidence: Evidence) -> np.ndarray:
-        """Which candidates have the claim's very words, and so need no weighing."""
+        """Which candidates have exactly the claim's words, so that they need no scoring."""
         copies = np.zeros(evidence.rows.shape, dtype=bool)
         claim, place = np.nonzero(
             (evidence.stems > _COPY_COSINE) & evidence.repeats & (evidence.rows != NO_ITEM)
@@ -128,7 +128,7 @@ class ClaimIndex:
 
 
 def _alike_for_repeats(meaning: np.ndarray, cosines: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Candidates in the same words get one closeness, so their order decides, not their quote marks."""
+    """Give candidates with the same words the same closeness, so that punctuation cannot reorder them."""
     claim = np.broadcast_to(np.arange(len(meaning))[:, None], meaning.shape)
     columns = {"claim": claim, "cosine": cosines, "length": lengths, "meaning": meaning}
     pairs = pl.DataFrame({name: values.ravel() for name, values in columns.items()})

@@ -1,4 +1,4 @@
-"""What words, names and texts are matched by."""
+"""The normalized forms in which words, names and texts are compared."""
 
 import re
 import unicodedata

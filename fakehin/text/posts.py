@@ -1,4 +1,4 @@
-"""The wording of a post or a tip, whose links, hashtags and handles are not written as words are."""
+"""Turning the links, hashtags and handles of a social media post into plain words."""
 
 import polars as pl
 

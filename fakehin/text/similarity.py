@@ -1,4 +1,4 @@
-"""The one measure of how alike two claims are: by their stems, their characters and their meaning."""
+"""The similarity of two claims, from their stems, their character n-grams and an encoder's vectors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -30,8 +30,10 @@ _UNRELATED = (
 
 
 class Meaning:
-    """An encoder's vectors. Some encoders give a cosine of 0.8 to any two texts, so each is set against a
-    text's usual cosine: its median with a sample of the archive and a few claims on other things.
+    """An encoder's vectors, with a baseline cosine for each text.
+
+    Some encoders give a cosine of 0.8 to any two texts, so a cosine is compared with the text's `usual` one.
+    That is its median cosine with a sample of the archive and with a few unrelated claims.
     """
 
     def __init__(self, embed: Embed, archive: pl.Series | None = None) -> None:
@@ -48,7 +50,7 @@ class Meaning:
 
 
 def closeness(cosines: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """An encoder's cosines on a scale from 0, for the usual one, to 1."""
+    """An encoder's cosines, rescaled so that the `usual` cosine is 0 and identical vectors are 1."""
     return ((cosines - usual) / (1 - usual).clip(0.1)).clip(0)
 
 
@@ -65,7 +67,7 @@ class Evidence:
     shared: the weight of the stems that both have.
     longer: the logarithm of how many times longer the candidate is, by the weight of its n-grams.
     words: how many the claim has.
-    repeats: whether the candidate is the one with the likest words, or says much the same as that.
+    repeats: whether the candidate is the most similar one by words, or nearly repeats that one.
     """
 
     rows: np.ndarray
@@ -78,13 +80,13 @@ class Evidence:
     repeats: np.ndarray
 
     def likenesses(self) -> np.ndarray:
-        """[claims, candidates, 4]. The last makes up for how a cosine marks a long candidate down."""
+        """[claims, candidates, 4]. The last one offsets the cosine's bias against long candidates."""
         return np.stack([np.sqrt(self.stems), np.sqrt(self.grams), self.meaning, self.longer], axis=-1)
 
 
 @dataclass(frozen=True)
 class Weights:
-    """Two linear models: of `Evidence.likenesses`, to rank, and of `grounds`, for `p_same`."""
+    """Two linear models. One ranks by `Evidence.likenesses`, and one gives `p_same` from `grounds`."""
 
     likenesses: tuple[float, ...]
     odds: dict[str, float] = field(default_factory=dict)
@@ -97,14 +99,15 @@ class Weights:
         return np.where(evidence.rows == NO_ITEM, 0, expit(log_odds))
 
     def grounds(self, evidence: Evidence, scores: np.ndarray) -> dict[str, np.ndarray]:
-        """Each is [claims, candidates]. What says most is how far a candidate stands above the runners-up.
+        """The features for `p_same`, each [claims, candidates].
 
-        That suits it to the archive at hand, since where all claims are much alike, likeness says little.
+        The strongest is a candidate's margin over the runners-up. A margin adapts to the archive, because a
+        high similarity means little if all the claims are similar.
         """
         first = scores.argmax(axis=1, keepdims=True)
         own = np.where(evidence.rows == NO_ITEM, 0, scores)
         unrelated = self.likenesses[-1] * evidence.longer  # the score with nothing in common
-        # A claim that was checked ten times must not be its own rival.
+        # Other checks of the same claim must not count as runners-up.
         repeats = evidence.repeats & np.take_along_axis(evidence.repeats, first, axis=1)
         rest = np.minimum(
             scores, np.where(repeats, unrelated + _USUAL_RIVAL * sum(self.likenesses[:-1]), np.inf)

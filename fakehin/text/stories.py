@@ -1,7 +1,7 @@
-"""Grouping claims into stories: near copies, and rewordings by average linkage.
+"""Grouping claims into stories: near copies first, and then rewordings by average-linkage clustering.
 
-Average linkage does not chain, since a claim must be like a story as a whole. It compares all pairs, so many
-claims are first sorted into blocks of likely neighbours, and no story is in two blocks.
+Average linkage does not form chains, because a claim must be similar to a story as a whole. It compares all
+pairs, so a large set of claims is first split into blocks of likely neighbours. No story spans two blocks.
 """
 
 from collections.abc import Iterator
@@ -26,9 +26,9 @@ OPENING_CHARACTERS = 1000
 _ALIKE, _LOOSELY_ALIKE, _APART, _FEWEST_APART = 0.49, 0.25, 0.18, 5
 _USUAL_CROWDING = 0.3
 _POINTING_WORDS = 4
-"""A tip with a link and no more words, such as "Is this true?", tells the story that the link does."""
+"""A tip with a link and at most this many words, such as "Is this true?", is grouped by its link."""
 _PAIRS = 30_000_000
-"""About so many pairs are compared, unless that would make blocks smaller than the smallest."""
+"""Roughly how many pairs are compared, unless the blocks would then be smaller than `_SMALLEST_BLOCK`."""
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 128, 2048
 _NEIGHBOURS, _TREES, _PAST_CLAIMS = 10, 3, 500
 
@@ -56,7 +56,7 @@ def _by_wording(texts: pl.Series, meaning: Meaning | None, archive: pl.Series | 
         size = int(np.clip(_PAIRS // count, _SMALLEST_BLOCK, _LARGEST_BLOCK))
         past = texts.clear() if archive is None else sample(archive, min(_PAST_CLAIMS, size))
         claims = _Claims(distinct["text"], past, meaning)
-        # Words alone cannot tell a template from a story that has no other claims beside it.
+        # Without an encoder, one story that fills the queue looks the same as claims from one template.
         outside = 0 if meaning and count <= size else np.inf
         with console.progress("Grouping stories", count) as update:
             for block in claims.blocks(size):
@@ -79,9 +79,9 @@ class _Claims:
         self._past_terms = [_ByTerm(bags, 1) for bags in self._bags(self._past)]
 
     def similarities(self, rows: np.ndarray) -> np.ndarray:
-        """[rows, rows] off the diagonal, up to 1: the mix that ranks matches, whatever the length.
+        """[rows, rows], at most 1 and valid off the diagonal: the ranking score without its length term.
 
-        Claims that are much like many past ones, as a template's are, must be the more like each other.
+        The similarity is reduced for claims that resemble many past ones, as claims from a template do.
         """
         parts = [
             np.sqrt(np.hstack([_ByTerm(bags, 2).products(bags), past.products(bags)]))
@@ -132,7 +132,7 @@ class _Claims:
         return _links(neighbours, np.sqrt(products * scale[:, None]))
 
     def _links_by_meaning(self, rng: np.random.Generator) -> scipy.sparse.csr_array:
-        """Between neighbours in the leaves of a random projection tree."""
+        """Links between nearest neighbours within the leaves of a random projection tree."""
         assert self._meaning
         neighbours, strengths = (
             np.full((self._count, _NEIGHBOURS), NO_ITEM),
@@ -154,7 +154,7 @@ class _Claims:
 
 
 class _ByTerm:
-    """Bags as a dense [terms, bags], less terms in under `fewest` of them. Sparse by dense is quickest."""
+    """Bags as a dense [terms, bags] matrix, for fast products. Terms in under `fewest` bags are dropped."""
 
     def __init__(self, bags: scipy.sparse.csr_array, fewest: int) -> None:
         terms, counts = np.unique(bags.indices, return_counts=True)
@@ -179,7 +179,7 @@ def _links(neighbours: np.ndarray, strengths: np.ndarray) -> scipy.sparse.csr_ar
 
 
 def _bounded_sets(links: scipy.sparse.csr_array, most: int) -> np.ndarray:
-    """Join along the strongest links first, but never into a set of more than `most`."""
+    """Merge nodes along the strongest links first, but never into a set of more than `most`."""
     tree = minimum_spanning_tree(-links).tocoo()
     order = np.argsort(tree.data, kind="stable")
     leader, size = list(range(links.shape[0])), [1] * links.shape[0]
@@ -198,10 +198,11 @@ def _bounded_sets(links: scipy.sparse.csr_array, most: int) -> np.ndarray:
 
 
 def _are_stories(tree: np.ndarray, claims: int, outside: float) -> np.ndarray:
-    """Which clusters of a linkage are alike, or else have several members, loosely alike, and stand apart.
+    """Which clusters of a linkage are stories: the tight ones, and loose but isolated ones of several claims.
 
-    Apart means well above the first cluster around it that is twice its size, or else above `outside`.
-    The bars rise with the number of claims, as chance likenesses do, and a large loose cluster is a topic.
+    A cluster is isolated if its similarity is well above that of the first enclosing cluster of twice its
+    size, or above `outside` if there is none. The thresholds rise with the number of claims, because chance
+    similarities do. They also rise with a loose cluster's size, because a large one is a topic, not a story.
     """
     alike = _ALIKE + 0.03 * np.log(max(claims / 1000, 1))
     similarity, size = np.append(1 - tree[:, 2], outside), np.append(tree[:, 3], np.inf)

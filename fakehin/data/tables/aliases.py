@@ -17,7 +17,7 @@ class Aliases:
     names: Mapping[str, str] = field(default_factory=dict)
 
     def extended(self, listed: Mapping[str, Sequence[str]]) -> "Aliases":
-        """With these too, which prevail. A name that is itself an alias is followed to its end."""
+        """Add these aliases, which override the present ones. Chains of aliases are followed."""
         pairs = [(alias, name) for name, aliases in listed.items() for alias in aliases]
         if not pairs:
             return self

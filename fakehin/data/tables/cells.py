@@ -12,7 +12,7 @@ from fakehin.charsets import whole_characters
 from fakehin.text.normal_forms import name_key
 
 SEPARATORS = (";", "|")
-"""What always parts names, unless the user says otherwise. Only a comma is in doubt."""
+"""The separators that always split names, unless the user sets others. Only a comma is ambiguous."""
 
 _LIST = r"(?s)^\[.*\]$"
 _BREAK = "\x1f"
@@ -21,7 +21,7 @@ _LIKE_PEOPLE = re.compile("creator|speaker|author|autor|claimant|person|name|pub
 
 
 def usual_separators(*headers: str) -> list[str]:
-    """The separators for a column known only by what it is called."""
+    """The separators for a column, judging by its header alone."""
     return infer_separators(pl.Series(dtype=pl.String), *headers)
 
 
@@ -78,9 +78,9 @@ def _commas_separate(cells: pl.Series, called: str) -> bool:
 
 
 def _share_of_free_parts(names: pl.Series) -> float:
-    """Of the parts between commas, the share that also stand alone, or both open and close a cell.
+    """The share of the parts between commas that also occur alone, or both first and last in a cell.
 
-    Tags do. Surnames and given names keep to their own side of the comma.
+    This is high for tags. It is low for names, since surnames and given names stay on their own sides.
     """
     part, opens, closes = pl.col("name"), pl.col("row").is_first_distinct(), pl.col("row").is_last_distinct()
     parts = split_cells(names, [","]).select(name_key(part), opens=opens, closes=closes)
@@ -90,7 +90,7 @@ def _share_of_free_parts(names: pl.Series) -> float:
 
 
 def joined(columns: Sequence[pl.Series]) -> pl.Series:
-    """Several columns as one text, with no trace of the empty cells."""
+    """Several columns joined into one text, skipping the empty cells."""
     if len(columns) == 1:
         return columns[0].fill_null("")
     return pl.select(pl.concat_str(map(pl.lit, columns), separator=" ", ignore_nulls=True)).to_series()

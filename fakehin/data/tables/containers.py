@@ -1,4 +1,4 @@
-"""A table that comes through a pipe or in an archive, as a plain file that can be read more than once."""
+"""Copies a piped or compressed table to a plain file, which can be read more than once."""
 
 import bz2
 import gzip

@@ -35,7 +35,7 @@ _in_words = parser.parser(_Words()).parse
 
 
 def infer_order(sheet: Sheet, cells: pl.Series) -> DateOrder | None:
-    """The order that the column itself proves, with a day above 12; or None if it needs none."""
+    """The order of day and month, as shown by a day above 12. None if the column's dates need no order."""
     unusual = cells.filter(~cells.str.contains(_ISO)).unique()
     if not unusual.str.contains(_NUMERIC).any():
         return None

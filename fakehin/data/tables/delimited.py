@@ -62,7 +62,7 @@ def read_delimited(source: str, stream: TextIO, expected: Sequence[str], or_line
 
 
 def _is_table(head: list[list[str]], position: int, named: bool, delimiter: str) -> bool:
-    """Whether most rows are as wide as a header that is known, or that is not prose with commas in it."""
+    """Whether the file is a table: most rows are as wide as a header that is expected or is not prose."""
     header, rows = head[position], [row for row in head if row]
     if named and position == 0 and not any(cell.startswith(" ") for cell in header):
         return True
@@ -84,7 +84,7 @@ def _head(sample: str, delimiter: str) -> list[list[str]]:
 
 
 def _merit(head: list[list[str]], expected: Sequence[str]) -> tuple[int, bool, int, int]:
-    """The right delimiter shows the expected headers, and gives most rows the header's width."""
+    """A sort key for delimiters. The best finds the expected headers, and gives most rows their width."""
     position, found = find_header(head, expected)
     width = len(head[position])
     return found, width > 1, Counter(map(len, head[position:]))[width], width
@@ -143,9 +143,9 @@ class _Body:
         return grid
 
     def _holding_rows(self, cells: pl.Series) -> pl.Series:
-        """The positions of the cells of several lines that have a whole row's delimiters for each break.
+        """The positions of the multi-line cells that hold enough delimiters to be several rows.
 
-        Two stray quotes make such a cell. It is sound CSV as well, so the file alone cannot settle it.
+        Two stray quotes make such a cell, but it is also valid CSV, so the reader can only warn.
         """
         positions = cells.str.contains("\n", literal=True).arg_true()
         texts = cells.gather(positions)
@@ -186,7 +186,7 @@ class _Body:
             yield cells if len(cells) == self.width else self._fitted(cells)
 
     def _swallowed_rows(self, lines: list[str], cells: list[str]) -> bool:
-        """Whether what parsed as one row is several, between two quotes that have nothing in common."""
+        """Whether one parsed row is really several rows, joined by two unrelated quotes."""
         if self.width == 1 or (self.delimiter != "\t" and len(cells) == self.width):
             return False
         return all(line.count(self.delimiter) == self.width - 1 for line in lines if line.strip())

@@ -1,4 +1,4 @@
-"""What a user can say of their tables, by flags or in YAML."""
+"""The settings that describe a user's tables, whether they come from flags or from YAML."""
 
 import os
 from pathlib import Path
@@ -50,7 +50,7 @@ class ValueColumns(Options):
     @pydantic.field_validator("vectors", mode="before")
     @classmethod
     def _by_name(cls, value: Any) -> Any:
-        """A column or a file may stand alone, and then it gives the name."""
+        """A bare column or file is allowed, and then its name is the vector's name."""
         if any(hasattr(each, "shape") for each in (value.values() if isinstance(value, dict) else [value])):
             raise ValueError(
                 "name a column or a .npy file. An array can be a frame's column, as list(array)."
@@ -68,7 +68,7 @@ class ValueColumns(Options):
 
 
 class LinkColumns(Options):
-    """What each link says."""
+    """The columns with each link's weight, kind and time."""
 
     weight_column: Name | None = None
     kind_column: Name | None = None
@@ -96,7 +96,7 @@ class SideTable(Options):
 
 class _NodeTable(SideTable):
     name_column: Name | None = None
-    """The nodes' names, if that column is not called what the type or its own column is, or `name`."""
+    """The column of names. By default it is called after the node type or its column, or `name`."""
 
 
 class _NodeColumns(ValueColumns):
@@ -136,7 +136,7 @@ class NodeSource(LinkColumns, _NodeColumns):
 
     column: Name | None = None
     separator: str | list[str] | None = None
-    """What parts the names in a cell: "" for nothing. By default the column decides."""
+    """What separates the names in a cell, or "" to never split. By default it is detected."""
     profile_columns: Names = []
     profile_table: ProfileTable | None = None
     link_table: LinkTable | None = None
@@ -145,7 +145,7 @@ class NodeSource(LinkColumns, _NodeColumns):
 
     @property
     def separators(self) -> list[str] | None:
-        """Those that were given, longest first."""
+        """The separators that the user gave, longest first."""
         given = [self.separator] if isinstance(self.separator, str) else self.separator
         return None if given is None else sorted(filter(None, given), key=len, reverse=True)
 
@@ -183,9 +183,9 @@ class Description(ValueColumns):
     date_column: Name | None = None
     """Dates, for a split by time."""
     date_order: DateOrder | None = None
-    """For dates such as 01/02/2024, if none shows which comes first."""
+    """The order in dates such as 01/02/2024, if no date in the column shows it."""
     decimal: DecimalMark | None = None
-    """The decimal mark, for numbers such as 1.234, if none shows what it is."""
+    """The decimal mark in numbers such as 1.234, if no number in the column shows it."""
     split_column: Name | None = None
     """Your own split: train, val and test."""
     nodes: dict[Name, NodeSource] = Field(default_factory=dict)

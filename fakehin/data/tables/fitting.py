@@ -1,4 +1,4 @@
-"""Which values a training table has and how they are written, and where a later table keeps the same."""
+"""Learns a training table's value columns and their formats, and finds those columns in a later table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ from fakehin.errors import UserError, listing
 def fit_attributes(
     told: ValueColumns, sheet: Sheet, verdicts: Verdicts, of_nodes: bool = False
 ) -> Iterator[ValueColumn]:
-    """The numbers and vectors that are named in one table. A cell `of_nodes` may list one for each."""
+    """Fit the number and vector columns of one table. With `of_nodes`, a cell may list several values."""
     named = [ValueColumn(name, "numbers", name) for name in told.number_columns]
     named += [ValueColumn(name, "vectors", source) for name, source in told.vectors.items()]
     for column in named:
@@ -41,7 +41,7 @@ def fit_attributes(
 def fit_node(
     node: NodeLayout, source: NodeSource, sheet: Sheet, sides: SideTables, verdicts: Verdicts
 ) -> NodeLayout:
-    """With its links' values and its attributes, among which are the profile columns that hold amounts."""
+    """Fit a node type's link values and attributes. Numeric profile columns become attributes too."""
     given = [(column, header, sheet) for column, header in source.value_headers.items()]
     if table := source.link_table:
         given = [(*named, sides.link_sheet(table, node)) for named in table.value_headers.items()]
@@ -66,12 +66,12 @@ def fit_node(
     names = [column.name for column in attributes]
     for name in names:
         if names.count(name) > 1 or name in ("name", "profile", *source.value_headers):
-            raise UserError(f"{node.node_type} has two things called {name!r}. Rename one of the columns.")
+            raise UserError(f"{node.node_type} has two values called {name!r}. Rename one of the columns.")
     return replace(node, link_values=link_values, attributes=attributes)
 
 
 def adapted(layout: Layout, sides: SideTables) -> Layout:
-    """A trained model's layout, but for what a description says of another table."""
+    """A trained model's layout, changed to match the description of a new table."""
     told = sides.told
     return replace(
         layout,
@@ -133,7 +133,7 @@ def _under(column: ValueColumn, header: str | None, in_side_table: bool = False)
 def _attributes(
     told: NodeSource | ProfileTable, sheet: Sheet, profile: list[pl.Series], verdicts: Verdicts
 ) -> list[ValueColumn]:
-    """Those that are named, and the columns of a `profile` that hold amounts."""
+    """The attributes that the user named, and the numeric columns of a `profile`."""
     named = list(fit_attributes(told, sheet, verdicts, of_nodes=isinstance(told, NodeSource)))
     settled = sheet.headers([*(column.header for column in named), *told.word_columns])
     amounts = []

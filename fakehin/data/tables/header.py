@@ -1,4 +1,4 @@
-"""Which of a file's first rows is its header, and the rows that lie under it."""
+"""Finding the header among a file's first rows, and naming the columns below it."""
 
 import re
 from collections import Counter
@@ -34,7 +34,7 @@ def find_header(head: Sequence[Row], expected: Iterable[str]) -> tuple[int, int]
 
 
 def check_header(source: str, head: Sequence[Row]) -> None:
-    """Refuse a first row with none of the expected names, if it reads like one of the table's own rows."""
+    """Raise if the first row has none of the expected names and looks like a row of data."""
     first, *rest = head
     for position, cell in enumerate(cell.strip() if cell else "" for cell in first):
         recurs = cell and any(cell == (row[position] or "").strip() for row in rest if len(row) > position)

@@ -15,7 +15,7 @@ _MISSING = ("None", "nan", "NaT", "<NA>")
 
 
 class InMemory:
-    """A caller's table, which travels among the settings in place of a path and is never stored."""
+    """An in-memory table. It takes the place of a path in the settings, and is never saved."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self.frame = frame
@@ -50,7 +50,7 @@ def _pandas_columns(table: Any) -> dict[str, list[Any]]:
 
 
 def written(value: Any) -> Any:
-    """A Python value as a JSON file's reader gives it: text, a list, a dict, or None for any kind of gap."""
+    """A Python value as the JSON reader would give it: text, a list, a dict, or None if it is missing."""
     if isinstance(value, str):
         return whole_characters(value)
     if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""Which column of a table holds what, and the one translation of rows into records."""
+"""The role of each column in a table, and the conversion of its rows into records."""
 
 import json
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ def _is_names(cell: Any) -> bool:
 
 
 def _evened(texts: pl.Series) -> pl.Series:
-    """One spelling for texts that look the same: composed accents, and spaces that can break."""
+    """Normalize texts that look the same, by composing accents and replacing non-breaking spaces."""
     beyond_ascii = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
     if beyond_ascii.is_empty():
         return texts
@@ -37,7 +37,7 @@ def _evened(texts: pl.Series) -> pl.Series:
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a table keeps things. The plain names (text, id, label, a node's type) serve in their absence."""
+    """A table's columns by role. If one is absent, its standard name (text, id, label or a type) is used."""
 
     verdicts: Verdicts
     nodes: Sequence[NodeLayout]
@@ -82,7 +82,7 @@ class Layout:
             first_id += len(sheet)
 
     def adopt(self, sheet: Sheet, columns: Mapping[str, str]) -> Sheet:
-        """The sheet under this layout's headers. `columns` has its own for "text", "id" or a node type."""
+        """Rename a sheet's columns to this layout's. `columns` maps "text", "id" or a type to a header."""
         headers = {"text": self.text_columns[0], "id": self.id_column or "id"}
         headers |= {node.node_type: node.column or node.node_type for node in self.nodes}
         for role in columns.keys() - headers:
@@ -117,7 +117,7 @@ class Layout:
     def needing(
         self, attributes: Mapping[str, Container[str]], link_values: Mapping[str, Container[str]]
     ) -> Self:
-        """For a model that reads only these values, by node type or `ARTICLE`. The others may be absent."""
+        """The layout for a model that reads only these values, by node type. The others may be absent."""
 
         def marked(columns: Sequence[ValueColumn], read: Container[str]) -> list[ValueColumn]:
             return [replace(column, needed=column.name in read) for column in columns]
@@ -134,7 +134,7 @@ class Layout:
         return replace(self, nodes=nodes, attributes=marked(self.attributes, attributes.get(ARTICLE, ())))
 
     def texts_only(self) -> Self:
-        """For a reader that must miss no column but the text."""
+        """The layout for a reader that needs only the text."""
         return replace(self, nodes=[], attributes=[])
 
     def rewrites(self, headers: Sequence[str]) -> bool:
@@ -142,7 +142,7 @@ class Layout:
         return type(self) is not Layout
 
     def claim(self, cells: Cells) -> Records | None:
-        """What `records` gives for one unlabelled row, ten times as fast. None if it is not a simple one."""
+        """A fast path of `records` for one unlabelled row. It returns None unless the row is simple."""
         written = {name: cell.strip() for name, cell in cells.items() if isinstance(cell, str)}
         if (
             not written["text"]
@@ -177,7 +177,7 @@ class Layout:
         numbers = pl.int_range(first_id, first_id + len(sheet), eager=True).cast(pl.String)
         ids = sheet.find(self.id_column, "id")
         if ids is not None and ids.null_count():
-            self._warn("ids", f"{sheet.place(ids.is_null())}: no id, so the article's number stands in.")
+            self._warn("ids", f"{sheet.place(ids.is_null())}: no id, so the article's number is used.")
         return numbers if ids is None else ids.fill_null(numbers)
 
     def _labels(self, sheet: Sheet) -> pl.Series:
@@ -210,7 +210,7 @@ class Layout:
                 raise UserError(f"{sheet.source} {column.absent()}")
 
     def _vector_headers(self, sheet: Sheet) -> set[str]:
-        """As text, vectors would take much room and tell a reader nothing."""
+        """The vector columns, which are not kept as text because they are large and unreadable."""
         found = [sheet.find(column.header, column.name) for column in self.attributes if column.width]
         found += [
             node.value_cells(sheet, each) for node in self.nodes for each in node.attributes if each.width

@@ -1,4 +1,4 @@
-"""JSON, JSON Lines and typed frames, laid flat as text: `{"by": {"name": ...}}` is the column `by.name`."""
+"""Flattening JSON and typed frames into text columns: `{"by": {"name": ...}}` becomes `by.name`."""
 
 import json
 from collections import Counter, defaultdict
@@ -70,7 +70,7 @@ def _typed_column(column: pl.Series) -> Iterator[pl.Series]:
 
 
 def _lines(source: str, lines: list[str], first_row: int) -> list[Any]:
-    """The value on each line. Parsing them as one list is twice as fast, but cannot place a fault."""
+    """The JSON value on each line. Parsing them as one list is faster, but cannot locate an error."""
     with suppress(json.JSONDecodeError):
         if len(rows := _decode(f"[{','.join(lines)}]")) == len(lines):
             return rows
@@ -139,10 +139,10 @@ def _sheet(source: str, rows: list[Any], first_row: int, fields: "Fields") -> Sh
 
 
 class Fields:
-    """Lays one table's objects flat, a part at a time.
+    """Flattens one table's objects into columns, a part at a time.
 
-    A column takes room in every row, so an object that is keyed by user or by date cannot have one for each
-    key. Where rare fields are that many, only the `wanted` ones are read.
+    A column takes memory in every row, so an object that is keyed by user or by date cannot get a column for
+    each key. If a table has that many rare fields, only the `wanted` ones are read.
     """
 
     def __init__(self, source: str = IN_MEMORY, wanted: Sequence[str] = ()) -> None:

@@ -1,4 +1,4 @@
-"""Which columns of a table give one type's nodes, and what they say of those nodes and of the links."""
+"""The columns that give one type's nodes, with their profiles, attributes and link values."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ ARTICLES_OWN = ("text", "label", "id")
 
 
 def plain_names(node_type: str) -> list[str]:
-    """What a node type's column may be called, if nobody says: the type, or its plural or singular."""
+    """The default headers of a node type's column: the type's name, in the plural or the singular."""
     plurals = [f"{node_type}s", f"{node_type}es", f"{node_type.removesuffix('y')}ies"]
     names = [node_type, *plurals, node_type.removesuffix("s")]
     return [name for name in names if name.lower() not in ARTICLES_OWN]
@@ -51,12 +51,12 @@ class NodeLayout:
         return self._or_in_objects(sheet, "name", self.column, *plain_names(self.node_type))
 
     def value_cells(self, sheet: Sheet, column: ValueColumn) -> pl.Series | None:
-        """A side table's header means nothing in the articles' table, which may have a `time` of its own."""
+        """The column's cells. A side table's header, such as `time`, may mean something else here."""
         header = None if column.in_side_table else column.header
         return self._or_in_objects(sheet, column.name, header, f"{self.node_type}_{column.name}")
 
     def links(self, sheet: Sheet, linked: pl.DataFrame | None = None) -> pl.DataFrame:
-        """The nodes in the sheet's cells, or else those of a link table, and all that is said of them."""
+        """The links from the sheet's cells or from a link table, with their profiles and values."""
         if linked is None:
             cells = self.cells(sheet)
             linked = split_cells(sheet.blank() if cells is None else cells, self.separators)
@@ -84,7 +84,7 @@ class NodeLayout:
             unclear = rows.is_duplicated() & cells.str.contains(r"^[^\[;|]*,[^;|]*$").gather(rows)
             if unclear.any():
                 quoted = sheet.places(rows).quote(cells.gather(rows), unclear & rows.is_first_distinct())
-                raise UserError(f"{quoted} could be one value or several. Part the values with ';'.")
+                raise UserError(f"{quoted} could be one value or several. Separate the values with ';'.")
         return read_for_links(column, sheet, cells, rows)
 
     def links_of_cell(self, cell: str | list[str]) -> pl.DataFrame:
@@ -104,7 +104,7 @@ class NodeLayout:
                 yield self.read_values(column, sheet, cells, rows)
 
     def _or_in_objects(self, sheet: Sheet, key: str, *headers: str | None) -> pl.Series | None:
-        """The first of these columns, with its gaps filled by that `key` of nodes that are JSON objects."""
+        """The first of these columns, with empty cells filled from `key` if the nodes are JSON objects."""
         cells = sheet.find(*headers)
         if not any("." in header for header in sheet.cells.columns):
             return cells

@@ -40,12 +40,12 @@ class NumberStyle(NamedTuple):
 
 
 def without_placeholders(cells: pl.Series) -> pl.Series:
-    """With `n/a`, `-` and their like emptied."""
+    """The cells, with placeholders such as `n/a` and `-` emptied."""
     return cells.set(cells.str.contains(_BLANK).fill_null(False), None)
 
 
 def infer_style(sheet: Sheet, cells: pl.Series) -> NumberStyle:
-    """The style that the column's own cells prove, or else the English one, with a note."""
+    """The number style that the column's cells show. If they are ambiguous, English with a note."""
     read = _readings(cells)
     points, commas = read["proves_point"].sum(), read["proves_comma"].sum()
     style = NumberStyle(sheet.decimal or ("," if commas > points else "."))
@@ -67,7 +67,7 @@ def infer_style(sheet: Sheet, cells: pl.Series) -> NumberStyle:
 
 
 def read_numbers(sheet: Sheet, cells: pl.Series, style: NumberStyle) -> pl.Series:
-    """Each cell's number, or null. The other cells can have one refused, but cannot change it."""
+    """Each cell's number, or null. A cell's value never depends on the other cells being read."""
     read = _readings(cells)
     values = _chosen(sheet, cells, read, style)
     if style.percent is not None:

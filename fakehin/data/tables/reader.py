@@ -1,4 +1,4 @@
-"""The one way in for a table file: any format, as `Sheet`s of bounded size."""
+"""Reads a table file of any format, as `Sheet`s of bounded size."""
 
 import json
 from collections.abc import Iterator, Sequence

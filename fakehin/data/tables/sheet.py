@@ -17,7 +17,7 @@ DecimalMark = Literal[".", ","]
 
 
 def keys(names: Iterable[str | None]) -> list[str]:
-    """What headers are matched by."""
+    """The normalized form in which headers are compared."""
     return list(_keys_of(tuple(names)))
 
 
@@ -110,7 +110,7 @@ class Sheet:
         return cells
 
     def headers(self, names: Iterable[str | None]) -> set[str]:
-        """What the table calls those of these columns that it has."""
+        """The table's own spelling of each of these headers that it has."""
         return {cells.name for cells in map(self.find, names) if cells is not None}
 
     def quote(self, cells: pl.Series, at_fault: pl.Series) -> str:

@@ -29,7 +29,7 @@ class SideTables:
         self._sheets: dict[int, Sheet] = {}
 
     def read(self, layout: Layout, sheets: Iterable[Sheet], labelled: bool) -> Iterator[Records]:
-        """The articles with their links and vectors. Files that go by id or position need every row."""
+        """The articles with their links and vectors. With a link table or vector file, in one part."""
         told = self.told
         sheets = (replace(sheet, decimal=told.decimal) for sheet in sheets)
         tables = {kind: source.link_table for kind, source in told.nodes.items() if source.link_table}
@@ -92,7 +92,7 @@ class SideTables:
         firsts = _firsts(names, node)
         if (again := ~firsts & names.is_not_null()).any():
             console.warn(
-                f"{sheet.place(again)}: {names.filter(again)[0]!r} is listed again. The first row holds."
+                f"{sheet.place(again)}: {names.filter(again)[0]!r} is listed again. The first row is used."
             )
         values = sheet.headers(name for column in node.attributes for name in (column.header, column.name))
         if not (words := [cells for cells in columns if cells.name not in values]):

@@ -1,4 +1,4 @@
-"""The columns that hold values and not words: numbers, vectors, and the weights, kinds and times of links."""
+"""The columns that hold values, not words: numbers, vectors, and the weights, kinds and times of links."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -57,7 +57,7 @@ class ValueColumn:
         return replace(cls(**saved), style=NumberStyle(*saved["style"]))
 
     def absent(self) -> str:
-        """What to say of a file that lacks the column."""
+        """The error message for a file that lacks the column."""
         name = self.header or self.name
         file = f", or give a file with --vector {self.name}=FILE.npy" * (
             self.holds == "vectors" and not self.in_side_table
@@ -67,7 +67,7 @@ class ValueColumn:
         )
 
     def fit(self, sheet: Sheet, cells: pl.Series) -> "ValueColumn":
-        """Settle how the column is written. The first vectors set the width, and `read` checks the rest."""
+        """Learn the column's format. The first vectors set the width, and `read` checks the rest."""
         if self.holds == "vectors":
             return replace(self, width=usual_width(sheet, cells))
         if self.holds == "times":

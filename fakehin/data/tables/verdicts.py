@@ -1,4 +1,4 @@
-"""Labels as people spell them, and which side each is on. A side is known or given, never guessed."""
+"""Reading labels as people spell them. Whether one means fake or real is known or given, never guessed."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ _SIDES = {
     **dict.fromkeys((*POLITIFACT_SCALE.fake, FAKE), FAKE),
     **dict.fromkeys((*POLITIFACT_SCALE.real, REAL), REAL),
 }
-"""The labels that need no explaining, from the least true to the most."""
+"""The labels whose meaning is known, from the least true to the most."""
 
 _SPELLINGS = {name.replace("-", ""): name for name in _SIDES} | {
     "pantsonfire": "pants-fire",
@@ -179,7 +179,7 @@ class Verdicts:
         return self.text_version > 1 and 2 * numbers.sum() > numbers.len()
 
     def _understood(self) -> dict[str, str]:
-        """Well-known labels that the dataset lacks. Where a side has just one label, they mean that."""
+        """Well-known labels that the dataset lacks. With two labels, each maps to the one on its side."""
         sides = {FAKE: self.labels.fake, REAL: self.labels.real}
         two = len(self.labels.names) == 2
         return {key: sides[side][0] if two and sides[side] else key for key, side in _SIDES.items()}
@@ -192,7 +192,7 @@ def _is_number(key: str) -> bool:
 def _check_present(
     flag: str, given: Mapping[str, str], present: set[str], shown: Mapping[str, str], column: str
 ) -> None:
-    """A label that no row has is likely a slip, though a standing command may outlive a rare one."""
+    """Raise if no row has any of the labels, which suggests a typo. If some are there, only warn."""
     absent = [name for key, name in given.items() if key not in present and key not in shown]
     if absent and len(absent) == len(given) and flag != "--ignore-label":
         problem = unknown("label", absent[0], sorted(shown[key] for key in present))
@@ -209,7 +209,7 @@ def _given_sides(present: set[str], fake: set[str], real: set[str], ignored: set
 
 
 def _sides(present: set[str], given: dict[str, str], of_verdicts: bool) -> dict[str, str]:
-    """`true` and `false` may answer any question, such as "debunked?", unless something shows otherwise."""
+    """Each label's side. `true` and `false` need evidence, as they could answer "debunked?" too."""
     known = {key: side for key, side in _SIDES.items() if key not in _BOOLEANS}
     told = {key: side for key, side in given.items() if key in _BOOLEANS}
     if _graded(present) or (of_verdicts and not told):
@@ -230,7 +230,7 @@ def _graded(present: set[str]) -> bool:
 
 
 def _of_verdicts(header: str) -> bool:
-    """Whether a header, such as `verdict` or `isTrue`, says that it is over verdicts, and nothing else."""
+    """Whether a header, such as `verdict` or `isTrue`, clearly names a column of verdicts."""
     words = header_words(header) - _NEUTRAL_WORDS
     return words == _BOOLEANS or (bool(words) and words <= _VERDICT_WORDS)
 

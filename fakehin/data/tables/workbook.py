@@ -108,7 +108,7 @@ def _check_sheets(file: PlainFile, wanted: str | None) -> set[str]:
 
 
 def _check_extent(place: str, xml: IO[bytes]) -> None:
-    """A sheet is loaded as the rectangle around its filled cells, so one far cell could take all memory."""
+    """Refuse a sheet with a far stray cell, since it is loaded as the rectangle around its filled cells."""
     filled, corners, rest = 0, [], b""
     while block := xml.read(2**22):
         whole, _, rest = (rest[-(2**22) :] + block).rpartition(b"row>")
