@@ -36,10 +36,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Typer writes the commands' reference, which docs/reference/cli.md includes. Any warning fails the build.
+# docs/reference/cli.md includes Typer's section on each command. Any warning fails the build.
 docs: $(VENV)/.dev
 	@mkdir -p build
-	$(BIN)/typer fakehin.cli utils docs --name fakehin --title "Command line" --output build/cli.md
+	$(BIN)/typer fakehin.cli utils docs --name fakehin --output build/typer.md
+	sed -n '/^## /,$$p' build/typer.md > build/cli.md
 	$(BIN)/zensical build --strict --clean
 
 $(BIN)/python:

@@ -1,7 +1,7 @@
 # The docs as a site. `make docs` builds it with Zensical, into site/.
 site_name: fakehin
 site_description: Fake news detection on a graph of articles, their creators and their subjects
-use_directory_urls: false # so that the pages open from disk, with no server
+use_directory_urls: false # so that the pages open from disk. Only the search box needs `zensical serve`
 
 nav:
   - Overview: index.md
@@ -31,8 +31,9 @@ nav:
       - Transformers: reference/transformers.md
       - Plugins: reference/plugins.md
       - Scaling: reference/scaling.md
-  - Results: results.md
-  - Speed: speed.md
+  - Measurements:
+      - Results: results.md
+      - Speed: speed.md
   - Development:
       - Architecture: architecture.md
       - Contributing: contributing.md
@@ -61,6 +62,5 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             show_root_heading: true
-            show_root_full_path: false
             show_signature_annotations: true
             show_source: false
