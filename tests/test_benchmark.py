@@ -194,7 +194,7 @@ def test_one_flag_gives_every_model_the_same_features(donor, capfd):
         plan_benchmark(BenchmarkConfig.layered(asked, {"features_of": of}))[1] for of in (None, donor)
     )
     assert own[2].features == ["tfidf (max_terms=9)", "creator"]
-    assert given[0].features == given[2].features
+    assert given[0].features == [*given[2].features, "dates"]
     assert (
         (given[0].features == own[0].features) == ("phrases" in given[0].features) == (donor == "hgat-plus")
     )
