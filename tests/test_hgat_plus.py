@@ -159,6 +159,15 @@ def test_precedents_follow_their_equation(kind, monkeypatch):
     np.testing.assert_allclose(module(asked), weights @ residuals / (1 + weights.sum(1))[:, None], atol=1e-5)
 
 
+def test_a_long_text_finds_its_copy_by_its_rarer_terms(monkeypatch):
+    monkeypatch.setattr(precedents, "BUDGET", 20)
+    old = np.hstack([np.ones((8, 2)), np.eye(8).repeat(2, axis=1)]).astype("f4")  # two terms are in all eight
+    module, residuals = precedents.SparsePrecedents(8), torch.eye(8)
+    module.remember(scipy.sparse.csr_array(old))
+    module.adopt(residuals, torch.ones(8, 1))
+    np.testing.assert_allclose(module.recall(scipy.sparse.csr_array(old)), residuals / 2, atol=1e-5)
+
+
 def test_attention_learns_to_pass_over_a_source_of_noise():
     torch.manual_seed(0)
     fusion, labels = Fusion(sources=2, labels=3), torch.randint(3, (500,))

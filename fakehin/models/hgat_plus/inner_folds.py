@@ -20,6 +20,8 @@ from fakehin.models.hgat_plus.ridge import MANY_ROWS
 
 SAMPLE_ROWS = 8000
 """Enough rows to train the fusion on."""
+CHOOSING_ROWS = 2000
+"""Enough rows to tell which featurizer finds the best precedents."""
 
 
 class HeldOut(NamedTuple):
@@ -63,23 +65,32 @@ def cross_fit(
             finder.adopt((targets - parts.sum(0))[remembered], used[remembered])
         return parts
 
-    rows, own, found = [], [], []
+    rows, own = [], []
+    found: dict[int, list[Tensor]] = {index: [] for index in finders}
     for fold in np.unique(folds[sample]):
         rows.append(sample[folds[sample] == fold])
         used = torch.tensor(folds != fold).float()[:, None]
         own.append(adopt(regression.solve(used), used)[:, rows[-1]])
-        found.append(torch.stack([of.recall(features[index][rows[-1]]) for index, of in finders.items()]))
+        for index in found:
+            found[index].append(finders[index].recall(features[index][rows[-1]]))
+        held_out, parts = np.concatenate(rows), torch.cat(own, dim=1)
+        gains = {index: _gain(torch.cat(of), targets[held_out] - parts.sum(0)) for index, of in found.items()}
+        best = max(gains, key=lambda index: gains[index][1])
+        if len(held_out) >= CHOOSING_ROWS:
+            found = {best: found[best]}
     adopt(weights, torch.ones(len(targets), 1))
-
-    held_out, parts, recalled = np.concatenate(rows), torch.cat(own, dim=1), torch.cat(found, dim=1)
-    agreement = (recalled * (targets[held_out] - parts.sum(0))).sum((1, 2))
-    gains = ((agreement + 1) / (recalled.square().sum((1, 2)) + 1)).clamp(min=0)  # near 1 if rows are few
-    best, terms = int((gains * agreement).argmax()), len(regression.names)
-    index = list(finders)[best]
-    finders[index].votes[:, :-1] *= gains[best]
+    gain, terms = gains[best][0], len(regression.names)
+    finders[best].votes[:, :-1] *= gain
     return HeldOut(
-        held_out, list(parts[:terms]), parts[terms:].sum(0).T, gains[best] * recalled[best].T, index
+        held_out, list(parts[:terms]), parts[terms:].sum(0).T, gain * torch.cat(found[best]).T, best
     )
+
+
+def _gain(recalled: Tensor, unexplained: Tensor) -> tuple[float, float]:
+    """The factor that fits the one to the other, which is near 1 if rows are few, and what that explains."""
+    agreement = float((recalled * unexplained).sum())
+    gain = max((agreement + 1) / (float(recalled.square().sum()) + 1), 0)
+    return gain, gain * agreement
 
 
 def _draw(uniform: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:

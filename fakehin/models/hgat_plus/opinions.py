@@ -14,9 +14,9 @@ from fakehin.graph.batch import Batch, Edges, Features, as_matrix
 from fakehin.graph.schema import Schema
 from fakehin.graph.sparse import SparseMatrix
 from fakehin.models.hgat_plus.crowd import Crowd
-from fakehin.models.hgat_plus.precedents import unit_rows
 from fakehin.models.hgat_plus.ridge import Block
 from fakehin.models.inductive import in_table
+from fakehin.text.terms import unit_rows
 
 POOLING = 0.5
 """An article's nodes of one type are summed, and divided by this power of their number."""

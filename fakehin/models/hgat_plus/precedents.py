@@ -4,7 +4,6 @@ M remembered articles, N articles to score, K numbers in a message.
 """
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import scipy.sparse
@@ -14,9 +13,13 @@ from torch import Tensor, nn
 from fakehin.graph.batch import Features, as_matrix
 from fakehin.graph.hin import Matrix
 from fakehin.graph.sparse import SparseMatrix
+from fakehin.text.terms import in_threads, unit_rows
 
 COMMONEST = 1000
-"""A term in more of the remembered articles than this is skipped, which bounds the work for an article."""
+"""A term in more of the remembered articles than this is skipped."""
+BUDGET = 100 * COMMONEST
+"""The most entries of the index that one article reads, so a long one goes by its rarer terms."""
+_MOST_SCALE = 3
 _PART_ROWS = 512
 
 
@@ -62,6 +65,7 @@ class SparsePrecedents(Precedents):
         self.values: Tensor = nn.Buffer(torch.zeros(0))
         self.articles: Tensor = nn.Buffer(torch.zeros(0, dtype=torch.int32))
         self.offsets: Tensor = nn.Buffer(torch.zeros(0, dtype=torch.int32))
+        self.budget: Tensor = nn.Buffer(torch.tensor(2**62))  # none, as in a checkpoint of format 1
 
     def remember(self, features: Matrix) -> None:
         index = unit_rows(features).T.tocsr()
@@ -70,21 +74,19 @@ class SparsePrecedents(Precedents):
         index.eliminate_zeros()
         kept = SparseMatrix(index)
         self.values, self.articles, self.offsets = kept.values, kept.columns, kept.offsets
+        self.budget = torch.tensor(BUDGET)
 
     def tally(self, parts: Sequence[Matrix]) -> Iterable[Tensor]:
         arrays = tuple(part.numpy(force=True) for part in (self.values, self.articles, self.offsets))
         index = scipy.sparse.csr_array(arrays, (len(self.offsets) - 1, len(self.votes)))
-        votes = self.votes.numpy(force=True)
+        votes, uses, budget = self.votes.numpy(force=True), np.diff(index.indptr), int(self.budget)
 
         def of_part(features: Matrix) -> Tensor:
-            cosines = unit_rows(features) @ index
-            cosines.data = np.square(np.square(cosines.data.clip(0)))
+            cosines = _affordable(unit_rows(features), uses, budget) @ index
+            cosines.data = np.square(np.square(cosines.data.clip(0, 1)))
             return torch.as_tensor(cosines @ votes, device=self.votes.device)
 
-        if len(parts) == 1:
-            return map(of_part, parts)
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # scipy uses one core, but frees the GIL
-            return pool.map(of_part, parts)
+        return in_threads(of_part, parts)
 
 
 class DensePrecedents(Precedents):
@@ -110,8 +112,20 @@ class DensePrecedents(Precedents):
         return nn.functional.normalize(torch.as_tensor(features).to(self.centre) - self.centre)
 
 
-def unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-    sizes = np.diff(matrix.indptr)
-    rows = np.repeat(np.arange(len(sizes)), sizes)
-    lengths = np.sqrt(np.bincount(rows, matrix.data**2)).clip(1e-12).astype(np.float32)
-    return scipy.sparse.csr_array((matrix.data / lengths[rows], matrix.indices, matrix.indptr), matrix.shape)
+def _affordable(queries: scipy.sparse.csr_array, uses: np.ndarray, budget: int) -> scipy.sparse.csr_array:
+    """Each row without the terms whose `uses` exceed an even share of the budget.
+
+    The rest are scaled up, so that a long text still has the same product with a copy of itself.
+    """
+    sizes = np.diff(queries.indptr)
+    if sizes.max() * COMMONEST <= budget:
+        return queries
+    rows, costs = np.repeat(np.arange(len(sizes)), sizes), uses[queries.indices]
+    kept = costs * sizes[rows].astype(np.int64) <= budget
+    before, after = (np.bincount(rows, queries.data**2 * (costs > 0) * of, len(sizes)) for of in (1, kept))
+    scales = (before / after.clip(1e-12)).clip(max=_MOST_SCALE).astype(np.float32)
+    queries = scipy.sparse.csr_array(
+        (queries.data * kept * scales[rows], queries.indices, queries.indptr), queries.shape, copy=True
+    )
+    queries.eliminate_zeros()
+    return queries
