@@ -24,6 +24,7 @@ nav:
       - Matching and stories: reference/matching.md
       - HTTP API: reference/http.md
       - Benchmarks: reference/benchmark.md
+      - Backtests: reference/backtest.md
       - Lightning classes: reference/lightning.md
       - Models: reference/models.md
       - hgat-plus: reference/hgat-plus.md

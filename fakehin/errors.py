@@ -63,7 +63,7 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise UserError(
-            f"This needs the package {error.name}, which comes with the {extra!r} extra. "
+            f"This needs the package {error.name}, which comes with the {extra!r} extra. Run:\n"
             # This Python's pip finds fakehin installed, wherever it came from, and adds only the extra.
-            f'To add it, run: {shlex.quote(sys.executable)} -m pip install "fakehin[{extra}]"'
+            f'{shlex.quote(sys.executable)} -m pip install "fakehin[{extra}]"'
         ) from error

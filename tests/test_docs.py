@@ -70,7 +70,7 @@ def run_page(page, folder, monkeypatch, cli, edit=str):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
-@pytest.mark.parametrize("guide", ["lightning", "matching", "research", "serve"])
+@pytest.mark.parametrize("guide", ["backtest", "lightning", "matching", "research", "serve"])
 def test_the_guide_runs_outside_the_repository(guide, tmp_path, monkeypatch, cli):
     run_page(DOCS / "guides" / f"{guide}.md", tmp_path, monkeypatch, cli, shrunk)
 

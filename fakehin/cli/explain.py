@@ -47,7 +47,7 @@ def explain(
         return
     for explanation in explanations:
         _print(explanation)
-    stdout.print("An effect is the score with a thing, less the score without it.", style="dim")
+    stdout.print("An effect is how much the score would fall without that word or node.", style="dim")
     stdout.print(NO_VERDICT, style="dim")
 
 
