@@ -28,6 +28,8 @@ def trial(archive: pl.DataFrame, rows: int, share: float, seed: int, refit: bool
     fake, real = archive.filter("fake"), archive.filter(fake=False)
     own = pl.concat([fake.head(round(rows * share)), real.head(round(rows * (1 - share)))])
     new = pl.concat([fake.tail(round(HELD_OUT * share)), real.tail(round(HELD_OUT * (1 - share)))])
+    # The archive's own dates would put most true claims first, and the rows held out have no such drift.
+    own = own.with_columns(pl.col("date").shuffle(seed))
     with tempfile.TemporaryDirectory() as folder, console.silenced():
         own.drop("fake").write_csv(path := f"{folder}/desk.csv")
         table = {"name": "table", "path": path, "date_column": "date", "nodes": {"creator": "speaker"}}

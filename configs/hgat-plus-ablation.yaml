@@ -8,6 +8,7 @@ models:
   - hgat-plus
   - no-precedents: {model: hgat-plus, model.precedents: 0}
   - no-attention: {model: hgat-plus, model.attention: false}
+  - plain-fusion: {model: hgat-plus, model.fusion: plain}
   - no-phrases: {model: hgat-plus, featurizer: {name: phrases, max_terms: 1}}
   - no-context: {model: hgat-plus, nodes.context: null}
   - no-subject: {model: hgat-plus, nodes.subject: null}

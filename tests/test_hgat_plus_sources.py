@@ -173,6 +173,8 @@ def test_options_that_name_nothing_are_not_passed_over():
     assert "publishers" in "".join(said)
     with pytest.raises(UserError, match="precedents_by"):
         Fitted(events(0, 20, told=True), precedents_by=1)
+    with pytest.raises(UserError, match="days above 0"):
+        HGATPlus.Options.parse({"half_life": -3}, "model")
 
 
 def dated(rng, fake, place):

@@ -6,12 +6,12 @@ and schema-level attention. The projections are solved for, not descended to.
 N articles, S sources (the text, each node type, the precedents), L labels, K = L - 1 numbers in a message.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from torch import Tensor, nn
 
 from fakehin import console
@@ -31,6 +31,11 @@ from fakehin.plugins import base
 from fakehin.plugins.base import State
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_EXPECTED = {
+    "precedents_by": "a featurizer's position, counting from 0",
+    "trust": "a factor above 0 for each term, such as {publisher: 0.1}",
+    "half_life": "a number of days above 0, or null to ignore the dates",
+}
 
 
 class HGATPlus(Model):
@@ -58,6 +63,14 @@ class HGATPlus(Model):
         """Factors on the variances of the terms that it names, such as `{publisher: 0.1}`."""
         half_life: Literal["auto"] | Positive | None = "auto"
         """The days in which a training row loses half its weight. With null, dates are ignored."""
+
+        @field_validator(*_EXPECTED, mode="wrap")
+        @classmethod
+        def _one_message(cls, value: Any, validate: Callable[[Any], Any], info: ValidationInfo) -> Any:
+            try:
+                return validate(value)
+            except ValidationError:  # it would have a line for each member of the union
+                raise ValueError(f"give auto, or {_EXPECTED[str(info.field_name)]}.") from None
 
     def __init__(self, schema: Schema, options: Any = None) -> None:
         super().__init__(schema, options)

@@ -1,7 +1,8 @@
 """What the text and the nodes say of an article's label: a sum of terms, each linear in some features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import scipy.sparse
@@ -99,7 +100,7 @@ class Opinions(nn.Module):
 
     def survey(self, batch: Batch) -> list[Term]:
         """Learn what takes no labels from the whole training graph, and give its terms."""
-        for node_type, crowd in zip(self.schema.node_types, self.crowds, strict=True):
+        for node_type, crowd in self._crowds():
             crowd.fit(batch.edges[node_type], batch.known[node_type])
         return self.terms(batch)
 
@@ -112,9 +113,12 @@ class Opinions(nn.Module):
             Term(ARTICLE, _aspect(space.reads), features, ones)
             for space, features in zip(spaces, batch.features[ARTICLE], strict=True)
         ]
-        for node_type, crowd in zip(self.schema.node_types, self.crowds, strict=True):
+        for node_type, crowd in self._crowds():
             terms += [*self._of_nodes(batch, node_type), *_of_crowd(batch, node_type, crowd)]
         return terms
+
+    def _crowds(self) -> Iterator[tuple[str, Crowd]]:
+        return zip(self.schema.node_types, cast(Iterable[Crowd], self.crowds), strict=True)
 
     def _of_nodes(self, batch: Batch, node_type: str) -> Iterator[Term]:
         """Their features, again by their links' weights and for each kind of link, and their neighbours'."""
