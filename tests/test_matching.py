@@ -344,4 +344,4 @@ def test_one_rumour_is_one_story_with_the_default_encoder(real_data, tmp_path):
 def test_the_report_sets_a_past_verdict_beside_a_mistake_that_was_checked_before(fitted, tmp_path):
     tips = pl.DataFrame({"text": [TIPS[0], f"{CHECKED[0]} Or so my aunt keeps telling us"], "label": "real"})
     page = fakehin.report(fitted.checkpoint, tips, out=tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "Checked before, as <b>fake</b> (id <bdi>c0</bdi>" in page
+    assert "Possibly checked before, as <b>fake</b> (id <bdi>c0</bdi>" in page
