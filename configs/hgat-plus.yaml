@@ -1,4 +1,4 @@
-# hgat-plus on LIAR's ten folds, with and without a frozen encoder. The results are in docs/reference/hgat-plus.md.
+# hgat-plus on LIAR's ten folds, with and without a frozen encoder. The results are in docs/results.md.
 #
 #   fakehin benchmark --config configs/hgat-plus.yaml --task multiclass
 #   fakehin benchmark --config configs/hgat-plus.yaml --task binary
