@@ -24,3 +24,4 @@ models:
   - gcn-one-way: {model: gcn, model.send: false}
   - gat-one-way: {model: gat, model.send: false}
   - fakedetector-one-way: {model: fakedetector, model.send: false}
+  - line-plain: {model: line, reads: []}
