@@ -28,7 +28,6 @@ nav:
       - Lightning classes: reference/lightning.md
       - Models: reference/models.md
       - hgat-plus: reference/hgat-plus.md
-      - The HGAT paper: reference/hgat-paper.md
       - Transformers: reference/transformers.md
       - Plugins: reference/plugins.md
       - Scaling: reference/scaling.md

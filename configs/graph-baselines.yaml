@@ -1,5 +1,5 @@
 # The HGAT paper's models on the social benchmarks. In the one-way variants a new article only receives messages.
-# See docs/reference/models.md.
+# See docs/results.md.
 #
 #   fakehin benchmark --config configs/graph-baselines.yaml --out runs/graph-baselines
 

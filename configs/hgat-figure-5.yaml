@@ -1,5 +1,5 @@
 # The HGAT paper's figure 5: fake or real on BuzzFeed.
-# majority and linear are not in the paper. See docs/reference/hgat-paper.md.
+# majority and linear are not in the paper. See docs/results.md.
 #   fakehin benchmark --config configs/hgat-figure-5.yaml --out runs/figure-5
 data: buzzfeed
 task: binary

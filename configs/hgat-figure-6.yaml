@@ -1,4 +1,4 @@
-# The HGAT paper's figure 6: schema-level attention against equal weights. See docs/reference/hgat-paper.md.
+# The HGAT paper's figure 6: schema-level attention against equal weights. See docs/results.md.
 # With --reuse runs/figure-4 --reuse runs/figure-5, hgat's runs are copied and not made again.
 #   fakehin benchmark --config configs/hgat-figure-6.yaml --out runs/figure-6
 data: [politifact, buzzfeed]

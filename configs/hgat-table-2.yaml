@@ -1,5 +1,5 @@
 # The HGAT paper's Table II: six classes on PolitiFact. The data is LIAR, not the paper's own crawl.
-# majority and linear are not in the paper. See docs/reference/hgat-paper.md.
+# majority and linear are not in the paper. See docs/results.md.
 #   fakehin benchmark --config configs/hgat-table-2.yaml --out runs/table-2
 data: politifact
 task: multiclass
