@@ -12,7 +12,6 @@ import resource
 import statistics
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -27,6 +26,7 @@ from fakehin import console
 from fakehin.config import Choice
 from fakehin.data.loading import load_data
 
+SCRATCH = tempfile.TemporaryDirectory()
 SETTINGS = {"node": {"creator": "creator", "subject": "subjects"}, "data.split_column": "split"}
 
 
@@ -76,10 +76,10 @@ def peer(frame):
 
 
 def ours(frame):
-    """All that `fakehin fit` does: it also calibrates, gives intervals and saves a checkpoint."""
-    with tempfile.TemporaryDirectory() as folder, console.silenced():
-        fitted = fakehin.fit(frame, out=Path(folder, "run"), **SETTINGS)
-        return fitted.metrics["accuracy"], fitted.predictor.predict
+    """All that `fakehin fit` does: it also calibrates and saves. Predicting includes loading."""
+    with console.silenced():
+        fitted = fakehin.fit(frame, out=tempfile.mkdtemp(dir=SCRATCH.name), **SETTINGS)
+    return fitted.metrics["accuracy"], lambda new: fitted.predictor.predict(new)
 
 
 def timed(function, *arguments):

@@ -267,7 +267,7 @@ class Records:
         """
         texts = self.articles.select(text_key(pl.col("text"))).to_series()
         digests, empty = _digests(texts), (texts == "").to_numpy()
-        for links in self.links.values():
+        for links in self.links.values() if empty.any() else ():
             links = links.filter(empty[links["row"].to_numpy()])
             names = links["name"].unique()
             of_name = _digests(names.to_frame().select(name_key_v1(pl.col("name"))).to_series())

@@ -42,14 +42,15 @@ class Tfidf(Featurizer):
 
     def fit_transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
         counts, found = self._count_candidates(texts)
-        uses, in_texts = (np.bincount(counts.indices, each, len(found)) for each in (counts.data, None))
+        counts = counts.tocsc()
+        uses, in_texts = counts.sum(axis=0, dtype=np.float64), np.diff(counts.indptr)
         total = pl.DataFrame({"term": found.terms, "uses": uses, "texts": in_texts}).with_row_index("column")
         kept = total.filter(pl.col("texts") >= self.options.min_texts).sort("term")
         if self.options.max_terms:  # ties go by the alphabet
             kept = kept.filter(pl.col("uses").neg().rank("ordinal") <= self.options.max_terms)
         idf = np.log((1 + len(texts)) / (1 + kept["texts"].to_numpy())) + 1
         self.load_state({"terms": kept["term"], "idf": idf.astype(np.float32)})
-        return self._weigh(counts.tocsc()[:, kept["column"].to_numpy()].tocsr())
+        return self._weigh(counts[:, kept["column"].to_numpy()].tocsr())
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
         sizes, table = self.options.ngrams, self.vocabulary.table

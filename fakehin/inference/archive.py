@@ -1,8 +1,9 @@
 """What a checkpoint remembers of its training rows, to set beside a new claim."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -55,22 +56,22 @@ class Archive:
         )
         cases = cases_of(named.take(rows), node_types, config.keep_columns).with_columns(_OPENING)
         held_whole = rows[(texts.str.len_chars() < OPENING_CHARACTERS).to_numpy()[rows] & config.keep_texts]
-        keys = CopyKeys.of(texts.gather(np.setdiff1d(used, held_whole)))
+        others = texts.gather(np.setdiff1d(used, held_whole))
         verdicts = (
             np.ones(len(rows), np.int32),
             (rows, labels.codes(records.articles["label"].gather(rows))),
         )
         by_label = scipy.sparse.csr_array(verdicts, shape=(len(records), len(labels.names)))
         key = NAME_KEYS[text_version]
-        tables = {
-            "cases": cases if config.keep_texts else cases.clear(),
-            "copy_keys": pl.DataFrame(vars(keys)).sort("whole"),
-            "words": _words(cases, labels, TOKENIZERS[text_version]),
-            **{
-                f"records/{name}": _records(records.links[name], by_label, labels, key) for name in node_types
-            },
+        makers: dict[str, Callable[[], pl.DataFrame]] = {
+            "words": partial(_words, cases, labels, TOKENIZERS[text_version]),
+            "cases": lambda: cases if config.keep_texts else cases.clear(),
+            "copy_keys": lambda: pl.DataFrame(vars(CopyKeys.of(others))).sort("whole"),
         }
-        return cls({name: encode(table) for name, table in tables.items()}, text_version)
+        for name in node_types:
+            makers[f"records/{name}"] = partial(_records, records.links[name], by_label, labels, key)
+        tables = terms.in_threads(lambda make: encode(make()), makers.values())
+        return cls(dict(zip(makers, tables, strict=True)), text_version)
 
     @property
     def tokenizer(self) -> Tokenizer:

@@ -43,7 +43,7 @@ class CopyKeys:
 
     @classmethod
     def of(cls, texts: pl.Series) -> "CopyKeys":
-        keys = np.concatenate([_keys(_bare(part)) for part in terms.chunks(texts)])
+        keys = np.concatenate(terms.in_threads(lambda part: _keys(_bare(part)), terms.chunks(texts)))
         return cls(keys[:, 0], keys[:, 1:])
 
     def among(self, others: "CopyKeys") -> np.ndarray:

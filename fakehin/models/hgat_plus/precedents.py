@@ -20,7 +20,7 @@ COMMONEST = 1000
 BUDGET = 100 * COMMONEST
 """The most entries of the index that one article reads, so a long one goes by its rarer terms."""
 _MOST_SCALE = 3
-_PART_ROWS = 512
+_PART_ROWS = 256
 
 
 class Precedents(nn.Module):
@@ -83,7 +83,8 @@ class SparsePrecedents(Precedents):
 
         def of_part(features: Matrix) -> Tensor:
             cosines = _affordable(unit_rows(features), uses, budget) @ index
-            cosines.data = np.square(np.square(cosines.data.clip(0, 1)))
+            powers = cosines.data.clip(0, 1, out=cosines.data)
+            np.square(np.square(powers, out=powers), out=powers)
             return torch.as_tensor(cosines @ votes, device=self.votes.device)
 
         return in_threads(of_part, parts)
