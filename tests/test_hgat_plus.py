@@ -139,15 +139,16 @@ def test_odd_little_graphs_give_probabilities(seed):
     np.testing.assert_allclose(chances(past, new, precedents=seed).sum(1), 1, atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["sparse", "dense"])
+@pytest.mark.parametrize("kind", ["sparse", "crowded", "dense"])
 def test_precedents_follow_their_equation(kind, monkeypatch):
+    monkeypatch.setattr(precedents, "_CROWDED", 0 if kind == "crowded" else np.inf)
     monkeypatch.setattr(precedents, "COMMONEST", 25)
     monkeypatch.setattr(precedents, "_PART_ROWS", 4)
     rng = np.random.default_rng(0)
     old, new = ((rng.random((rows, 6)) * (rng.random((rows, 6)) < 0.5)).astype("f4") for rows in (30, 9))
     old[:, 0] = new[:, 0] = 0.5  # in too many articles to be indexed
     residuals, used = rng.normal(size=(30, 2)).astype("f4"), (rng.random((30, 1)) < 0.8).astype("f4")
-    if kind == "sparse":
+    if kind != "dense":
         module, stored, asked = precedents.SparsePrecedents(2), *map(scipy.sparse.csr_array, (old, new))
         asked, units = SparseMatrix(asked), [m / np.linalg.norm(m, axis=1, keepdims=True) for m in (new, old)]
         weights = (units[0][:, 1:] @ units[1][:, 1:].T) ** 4 * used.T

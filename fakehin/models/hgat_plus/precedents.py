@@ -20,7 +20,9 @@ COMMONEST = 1000
 BUDGET = 100 * COMMONEST
 """The most entries of the index that one article reads, so a long one goes by its rarer terms."""
 _MOST_SCALE = 3
-_PART_ROWS = 256
+_PART_ROWS = 128
+_CROWDED = 0.15
+"""With this many shared terms for each pair of articles, their cosines are quicker to add up densely."""
 
 
 class Precedents(nn.Module):
@@ -82,10 +84,14 @@ class SparsePrecedents(Precedents):
         votes, uses, budget = self.votes.numpy(force=True), np.diff(index.indptr), int(self.budget)
 
         def of_part(features: Matrix) -> Tensor:
-            cosines = _affordable(unit_rows(features), uses, budget) @ index
-            powers = cosines.data.clip(0, 1, out=cosines.data)
-            np.square(np.square(powers, out=powers), out=powers)
-            return torch.as_tensor(cosines @ votes, device=self.votes.device)
+            queries = _affordable(unit_rows(features), uses, budget)
+            if _CROWDED * queries.shape[0] * len(votes) < uses[queries.indices].sum() <= BUDGET * _PART_ROWS:
+                sums = np.vecdot(_fourth_power_(_dense_product(queries, index))[:, None], votes.T.copy())
+            else:
+                cosines = queries @ index
+                _fourth_power_(cosines.data)
+                sums = cosines @ votes
+            return torch.as_tensor(sums, device=self.votes.device)
 
         return in_threads(of_part, parts)
 
@@ -111,6 +117,18 @@ class DensePrecedents(Precedents):
 
     def _directions(self, features: Matrix) -> Tensor:
         return nn.functional.normalize(torch.as_tensor(features).to(self.centre) - self.centre)
+
+
+def _dense_product(queries: scipy.sparse.csr_array, index: scipy.sparse.csr_array) -> np.ndarray:
+    """`queries @ index`: each query's rows of the index, end to end, whose repeats `toarray` adds up."""
+    found = index[queries.indices]
+    found.data *= queries.data.repeat(np.diff(found.indptr))
+    entries = found.data, found.indices, found.indptr[queries.indptr]
+    return scipy.sparse.csr_array(entries, (queries.shape[0], index.shape[1])).toarray()
+
+
+def _fourth_power_(cosines: np.ndarray) -> np.ndarray:
+    return np.square(np.square(cosines.clip(0, 1, out=cosines), out=cosines), out=cosines)
 
 
 def _affordable(queries: scipy.sparse.csr_array, uses: np.ndarray, budget: int) -> scipy.sparse.csr_array:
