@@ -11,6 +11,8 @@ from pathlib import Path
 from timing import FAKEHIN, run
 
 ROUNDS = 3
+NEW = Path(__file__).parents[1] / "examples" / "new_claims.csv"
+ONE_RUN = ["--model", "hgat-plus", "--fold", "0"]
 
 
 def commands(data, folder):
@@ -26,6 +28,18 @@ def commands(data, folder):
         "fit": [*fit, "--out", folder / "plus"],
         "test": [*FAKEHIN, "test", *checkpoint],
         "explain, one claim": [*FAKEHIN, "explain", *checkpoint, "--text", "Taxes doubled in a year."],
+        "predict, five claims": [*FAKEHIN, "predict", *checkpoint, NEW],
+        "predict --rank, five claims": [*FAKEHIN, "predict", *checkpoint, NEW, "--rank"],
+        "match, five claims": [*FAKEHIN, "match", *checkpoint, NEW],
+        "benchmark, one fold": [
+            *FAKEHIN,
+            "benchmark",
+            "--data",
+            data,
+            *ONE_RUN,
+            "--out",
+            folder / "compared",
+        ],
         "report": [*FAKEHIN, "report", *checkpoint, "--out", folder / "report.html"],
     }
 

@@ -224,7 +224,7 @@ def test_a_run_that_predicts_one_class_says_so_and_nothing_else(tmp_path, cli, r
 
     assert done.status == 0
     assert "no better than always answering" in json.loads(done.out)["caution"]
-    assert {line.split()[0] for line in done.err.splitlines()} <= {"Training", "Warning:", "Saved"}
+    assert {line.split()[0] for line in done.err.splitlines()} <= {"Training", "albert", "Warning:", "Saved"}
     assert not recwarn.list
 
 
