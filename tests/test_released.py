@@ -30,6 +30,15 @@ def test_a_released_checkpoint_gives_the_predictions_that_it_gave(path):
     assert fakehin.test(path)["confusion"] == predictor.checkpoint.metrics["confusion"]
 
 
+def test_a_stored_graph_with_link_values_numbers_and_node_links_predicts_as_it_did():
+    """Its two models were trained on the synthetic tables of configs/own-data.yaml."""
+    folder = FIXTURES / "graph-format-2"
+    expected = pl.read_csv(folder / "rich.csv", schema_overrides={"id": pl.String})
+    assert_frame_equal(
+        fakehin.load(folder / "rich.ckpt").predict(folder / "claims.csv"), expected, abs_tol=1e-5
+    )
+
+
 @released
 def test_a_released_config_gives_the_split_that_it_gave(path):
     config = Config.layered(read_yaml(path.with_suffix(".yaml")))
