@@ -1,10 +1,15 @@
 import os
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 REAL_DATA = Path(os.environ.get("FAKEHIN_DATA") or Path(__file__).parents[2] / "shared" / "data")
+STARTUP = Path(__file__).with_name("startup")
+
+runpy.run_path(STARTUP / "sitecustomize.py")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)]))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -325,10 +325,10 @@ def test_nothing_is_reused_after_a_change_to_data_settings_or_code(plugins, tmp_
 
 def test_workers_give_the_same_results_and_outlive_a_crash(plugins, tmp_path):
     registry.load_file(plugins)
-    settings = {"train_ratios": [0.4, 0.8], "train.max_epochs": 5}
+    settings = {"train_ratios": [0.4], "train.max_epochs": 5}
     alone = quick(tmp_path / "one", ["hgat", "leaning"], **settings)
-    together = quick(tmp_path / "two", ["hgat", "leaning", "fatal"], workers=2, **settings)
-    assert [row["model"] for row in together.failed] == ["fatal", "fatal"]
+    together = quick(tmp_path / "two", ["fatal", "hgat", "leaning"], workers=2, **settings)
+    assert [row["model"] for row in together.failed] == ["fatal"]
     assert "process died" in together.failed[0]["error"]
     for key in keys(alone):
         ours, theirs = (

@@ -109,7 +109,7 @@ def _described(summary: Report) -> str:
 
 def _print_texts(report: Report) -> None:
     lengths, near = report["text_length"], report["near_copies"]
-    kinds = {"repeated": report["duplicates"], "with near copies": near}
+    kinds = {"repeated word for word": report["duplicates"], "repeated with small changes": near}
     rows: list[tuple[Any, ...]] = [
         ("characters, median", round(lengths["median"])),
         ("characters, longest", lengths["max"]),

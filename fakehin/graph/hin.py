@@ -106,7 +106,8 @@ class NewsHIN:
         """All of the graph, or the articles at `rows` with just their nodes and those nodes' neighbours."""
         kept: dict[str, np.ndarray] = {}
         if rows is None:
-            links = {key: self._rows(key, None) for key in (*self.links, *self.node_links)}
+            keys: list[str | Relation] = [*self.links, *self.node_links]
+            links = {key: self._rows(key, None) for key in keys}
         else:
             kept, links = self._around(rows)
         edges = {key: Edges(matrix, link_values=values) for key, (matrix, values) in links.items()}
@@ -134,7 +135,8 @@ class NewsHIN:
             target: np.unique(links[target][0].indices) for target in {each[2] for each in self.node_links}
         }
         links |= {relation: self._rows(relation, own[relation[2]]) for relation in self.node_links}
-        kept, columns = {ARTICLE: rows}, {}
+        kept = {ARTICLE: rows}
+        columns: dict[Any, np.ndarray] = {}
         for kind in self.links:
             keys = [kind, *(relation for relation in self.node_links if relation[0] == kind)]
             named = [links[key][0].indices for key in keys]

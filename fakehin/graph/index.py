@@ -51,8 +51,8 @@ class NodeIndex:
             .sort("key", pl.col("profile") == "", -pl.col("len"), "profile", "name")
             .unique("key", keep="first", maintain_order=True)
         )
-        keys, names, profiles = (nodes[column].to_list() for column in ("key", "name", "profile"))
-        index = cls(keys, names, profiles, name_key, (nodes["len"] > 0).to_numpy() if others else None)
+        keys, spelled, profiles = (nodes[column].to_list() for column in ("key", "name", "profile"))
+        index = cls(keys, spelled, profiles, name_key, (nodes["len"] > 0).to_numpy() if others else None)
         return index, index._numbers(distinct)[places]
 
     def __len__(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -85,7 +85,7 @@ def tally(parts: Sequence[Tokens], height: int, vocabulary: Vocabulary | None = 
 def count_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> scipy.sparse.csr_array:
     """How often each pair of a row and a column is given. One sort is quicker than scipy's of each row."""
     bits = shape[1].bit_length()
-    kind = np.int32 if shape[0] << bits < 2**31 else np.int64
+    kind: Any = np.int32 if shape[0] << bits < 2**31 else np.int64
     cells = rows.astype(kind) << bits | columns
     cells.sort()
     starts = np.flatnonzero(np.append(len(cells) > 0, cells[1:] != cells[:-1]))
