@@ -19,5 +19,5 @@ class Phrases(Tfidf):
         min_texts: int = pydantic.Field(2, ge=1)
         sublinear: bool = True
 
-    def _tokens(self, texts: pl.Series, pattern: str | None = None) -> Tokens:
-        return super()._tokens(_START + texts.str.replace_all(r"\d", "0"), self.tokenizer.with_punctuation)
+    def _tokens(self, texts: pl.Series) -> Tokens:
+        return self._find(_START + texts.str.replace_all(r"\d", "0"), self.tokenizer.with_punctuation)

@@ -9,6 +9,7 @@ import scipy.sparse
 from fakehin.featurizers.base import Featurizer
 from fakehin.plugins import base
 from fakehin.text import terms
+from fakehin.text.csr import stacked, unit_rows
 from fakehin.text.ngrams import HashedTokens, NGramVocabulary, count_commonest
 from fakehin.text.tokens import Tokens, find
 from fakehin.text.vocabulary import Vocabulary
@@ -61,7 +62,7 @@ class Tfidf(Featurizer):
             tokens = HashedTokens.of(self._tokens(chunk), len(chunk))
             return self._weigh(tokens.count(tokens.look_up(sizes, table), self.dim))
 
-        return terms.stacked(terms.in_threads(features, terms.chunks(texts, self.tokenizer)))
+        return stacked(terms.in_threads(features, terms.chunks(texts, self.tokenizer)))
 
     def state(self) -> base.State:
         return {"terms": self.vocabulary.terms.to_list(), "idf": self.idf}
@@ -71,8 +72,10 @@ class Tfidf(Featurizer):
         self.idf = state["idf"]
         self.dim = len(self.idf)
 
-    def _tokens(self, texts: pl.Series, pattern: str | None = None) -> Tokens:
-        pattern = pattern or self.tokenizer.long_words
+    def _tokens(self, texts: pl.Series) -> Tokens:
+        return self._find(texts, self.tokenizer.long_words)
+
+    def _find(self, texts: pl.Series, pattern: str) -> Tokens:
         if self.options.ngrams == (1, 1):
             return terms.single_words(texts, pattern, self.tokenizer)
         return find(texts, pattern)
@@ -94,4 +97,4 @@ class Tfidf(Featurizer):
     def _weigh(self, counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
         counts.data = 1 + np.log(counts.data) if self.options.sublinear else counts.data
         counts.data *= self.idf.take(counts.indices)
-        return terms.unit_rows(counts)
+        return unit_rows(counts)

@@ -13,6 +13,7 @@ from fakehin.graph.hin import Nodes
 from fakehin.graph.index import NodeIndex, keys_of
 from fakehin.graph.link_values import LinkSpace, LinkValues
 from fakehin.plugins.base import State
+from fakehin.text.csr import with_values
 
 
 def reversed_relation(relation: Relation) -> Relation:
@@ -56,9 +57,7 @@ class NodeLinks:
     def whole(self) -> tuple[scipy.sparse.csr_array, LinkValues | None]:
         """All the links, as a matrix of ones and its values."""
         matrix = self.matrix
-        ones = scipy.sparse.csr_array(
-            (np.ones(matrix.nnz, np.float32), matrix.indices, matrix.indptr), matrix.shape
-        )
+        ones = with_values(matrix, np.ones(matrix.nnz, np.float32))
         return ones, LinkValues(self.space, matrix.data, None, None) if self.space.weighted else None
 
     def into(self, nodes: Nodes, told: pl.DataFrame | None, indexes: Mapping[str, NodeIndex]) -> pl.DataFrame:

@@ -20,6 +20,7 @@ from fakehin.graph.batch import Batch, Edges
 from fakehin.graph.hin import NewsHIN
 from fakehin.graph.schema import Schema
 from fakehin.plugins import base
+from fakehin.text.csr import entry_rows, with_values
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Reader = Callable[[Edges], scipy.sparse.csr_array]
@@ -86,9 +87,7 @@ def recall(table: Tensor, rows: Tensor, own: Tensor) -> Tensor:
 def weighted(edges: Edges) -> scipy.sparse.csr_array:
     """The links with their strengths in place of ones."""
     links, strengths = edges.to_scipy(), edges.link_values.strengths
-    if strengths is None:
-        return links
-    return scipy.sparse.csr_array((strengths, links.indices, links.indptr), links.shape, dtype=np.float32)
+    return links if strengths is None else with_values(links, strengths)
 
 
 def all_links(batch: Batch, read: Reader = weighted) -> scipy.sparse.csr_array:
@@ -126,7 +125,7 @@ def known_links(batch: Batch, schema: Schema) -> scipy.sparse.csr_array:
 def averaging(links: scipy.sparse.sparray, power: float = 1) -> scipy.sparse.csr_array:
     """Links with each row divided by its sum, or with a `power` of 0.5 by its length."""
     links = scipy.sparse.csr_array(links, dtype=np.float32, copy=True)
-    rows = np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))
+    rows = entry_rows(links)
     sums = np.bincount(rows, links.data ** (1 / power))
     links.data /= np.where(sums, sums, 1)[rows] ** power
     return links

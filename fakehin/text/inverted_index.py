@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from fakehin.text.bags import kept
+from fakehin.text.csr import entry_rows
 
 NO_ITEM = -1
 _POSTINGS_AT_ONCE = 500_000
@@ -34,7 +35,7 @@ class InvertedIndex:
         return items, scores
 
     def _affordable(self, queries: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-        lengths, rows = self._lengths[queries.indices], _rows(queries)
+        lengths, rows = self._lengths[queries.indices], entry_rows(queries)
         rarest_first = np.argsort(rows << 32 | lengths, kind="stable")
         spent = np.concatenate([[0], np.minimum(lengths, self._budget)[rarest_first].cumsum()])
         affordable = np.empty(queries.nnz, dtype=bool)
@@ -52,10 +53,6 @@ def _highest(scores: scipy.sparse.csr_array, count: int) -> tuple[np.ndarray, np
     items = np.full(places.shape, NO_ITEM)
     items[found] = scores.indices[(scores.indptr[:-1, None] + places)[found]]
     return items, np.take_along_axis(padded, places, axis=1)
-
-
-def _rows(matrix: scipy.sparse.csr_array) -> np.ndarray:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def _places(matrix: scipy.sparse.csr_array) -> np.ndarray:

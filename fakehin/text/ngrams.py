@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
-from fakehin.text.terms import Counts, count_matrix, in_threads, stacked
+from fakehin.text.csr import count_matrix, stacked
+from fakehin.text.terms import Counts, in_threads
 from fakehin.text.tokens import Tokens
 from fakehin.text.vocabulary import UNKNOWN, HashTable, Vocabulary
 
@@ -92,10 +93,8 @@ def _repeated(parts: Sequence[HashedTokens], sizes: Sizes, times: int) -> tuple[
 
     def of_size(size: int) -> tuple[np.ndarray, np.ndarray]:
         hashes = np.concatenate([hashes for part in parts for _, _, hashes in part.runs((size, size))])
-        hashes.sort()
-        starts = np.flatnonzero(np.append(len(hashes) > 0, hashes[1:] != hashes[:-1]))
-        uses = np.diff(starts, append=len(hashes))
-        return hashes[starts[uses >= times]], uses[uses >= times]
+        hashes, uses = np.unique(hashes, return_counts=True)
+        return hashes[uses >= times], uses[uses >= times]
 
     hashes, uses = zip(*in_threads(of_size, range(sizes[0], sizes[1] + 1)), strict=True)
     return np.concatenate(hashes), np.concatenate(uses)

@@ -16,6 +16,7 @@ from scipy.spatial.distance import squareform
 from fakehin import console
 from fakehin.text.bags import TermSpace, Words, grams, stems
 from fakehin.text.copies import near_copies
+from fakehin.text.csr import entry_rows
 from fakehin.text.inverted_index import NO_ITEM, InvertedIndex
 from fakehin.text.posts import LINK, wording
 from fakehin.text.similarity import BY_MEANING, BY_WORDS, Meaning, closeness, sample
@@ -162,8 +163,7 @@ class _ByTerm:
         self._row = np.zeros(bags.shape[1], np.int32)  # the first row, for all other terms, stays empty
         self._row[terms] = np.arange(1, len(terms) + 1)
         self._dense = np.zeros((len(terms) + 1, bags.shape[0]), bags.dtype)
-        columns = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
-        self._dense[self._row[bags.indices], columns] = bags.data
+        self._dense[self._row[bags.indices], entry_rows(bags)] = bags.data
         self._dense[0] = 0
 
     def products(self, others: scipy.sparse.csr_array) -> np.ndarray:

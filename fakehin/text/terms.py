@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 import scipy.sparse
 
+from fakehin.text.csr import count_matrix
 from fakehin.text.tokens import FIRST_UNSPACED, TOKENIZER, Tokenizer, Tokens, find
 from fakehin.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -35,10 +36,6 @@ def in_threads(work: Callable[[Part], Result], parts: Iterable[Part]) -> list[Re
         return [work(parts[0])]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, parts))
-
-
-def stacked(parts: Sequence[scipy.sparse.csr_array]) -> scipy.sparse.csr_array:
-    return parts[0] if len(parts) == 1 else scipy.sparse.vstack(parts, format="csr")
 
 
 def single_words(texts: pl.Series, pattern: str, tokenizer: Tokenizer = TOKENIZER) -> Tokens:
@@ -80,23 +77,3 @@ def tally(parts: Sequence[Tokens], height: int, vocabulary: Vocabulary | None = 
     numbers = vocabulary.numbers(terms)
     known = numbers != UNKNOWN
     return count_matrix(rows[known], numbers[known], (height, len(vocabulary))), vocabulary
-
-
-def count_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> scipy.sparse.csr_array:
-    """How often each pair of a row and a column is given. One sort is quicker than scipy's of each row."""
-    bits = shape[1].bit_length()
-    kind: Any = np.int32 if shape[0] << bits < 2**31 else np.int64
-    cells = rows.astype(kind) << bits | columns
-    cells.sort()
-    starts = np.flatnonzero(np.append(len(cells) > 0, cells[1:] != cells[:-1]))
-    counts, cells = np.diff(starts, append=len(cells)).astype(np.float32), cells.take(starts)
-    offsets = np.searchsorted(cells, np.arange(shape[0] + 1, dtype=kind) << bits).astype(np.int32)
-    return scipy.sparse.csr_array((counts, (cells & (2**bits - 1)).astype(np.int32), offsets), shape)
-
-
-def unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-    """The matrix with each row scaled to a length of 1, but for rows of zeros."""
-    sizes = np.diff(matrix.indptr)
-    squares = np.add.reduceat(np.square(matrix.data), matrix.indptr[:-1][sizes > 0], dtype=np.float64)
-    lengths = np.sqrt(squares).clip(1e-12).astype(np.float32).repeat(sizes[sizes > 0])
-    return scipy.sparse.csr_array((matrix.data / lengths, matrix.indices, matrix.indptr), matrix.shape)

@@ -15,6 +15,7 @@ from fakehin.graph.sparse import SparseMatrix
 from fakehin.models import ops
 from fakehin.models.baselines.homogeneous import FlatGraph, Receivers, TwoLayers
 from fakehin.models.inductive import SendOptions, block_rows, in_blocks, in_table, recall, table_size
+from fakehin.text.csr import with_values
 
 
 class GCN(TwoLayers):
@@ -83,10 +84,8 @@ class _SharedNeighbours:
     def __init__(self, graph: FlatGraph, rows: Tensor, changes: Tensor) -> None:
         """`changes` is what each link does to its node's 1 / √d."""
         assert graph.node_links is not None
-        links, self.between = graph.links.to_scipy(), graph.node_links
-        changed = scipy.sparse.csr_array(
-            (changes.numpy(force=True), links.indices, links.indptr), links.shape
-        )
+        self.between = graph.node_links
+        changed = with_values(graph.links.to_scipy(), changes.numpy(force=True))
         # A batch may hold a node twice, as an article's and as a neighbour, so they are matched by row.
         table = in_table(rows, int(rows.numpy(force=True).max(initial=0)) + 1)
         senders = table.T * (self.between.sum(axis=0) > 0)

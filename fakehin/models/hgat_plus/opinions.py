@@ -17,7 +17,7 @@ from fakehin.graph.sparse import SparseMatrix
 from fakehin.models.hgat_plus.crowd import Crowd
 from fakehin.models.hgat_plus.ridge import Block
 from fakehin.models.inductive import in_table
-from fakehin.text.terms import unit_rows
+from fakehin.text.csr import unit_rows, with_values
 
 POOLING = 0.5
 """An article's nodes of one type are summed, and divided by this power of their number."""
@@ -188,5 +188,4 @@ def _signed_strengths(edges: Edges) -> Tensor:
 
 
 def _with_values(edges: Edges, values: Tensor) -> scipy.sparse.csr_array:
-    links = edges.to_scipy()
-    return scipy.sparse.csr_array((values.numpy(force=True), links.indices, links.indptr), links.shape)
+    return with_values(edges.to_scipy(), values.numpy(force=True))

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from fakehin.graph.batch import Features, as_matrix
 from fakehin.graph.hin import Matrix
 from fakehin.graph.sparse import SparseMatrix
-from fakehin.text.terms import in_threads, unit_rows
+from fakehin.text.csr import entry_rows, unit_rows, with_values
+from fakehin.text.terms import in_threads
 
 COMMONEST = 1000
 """A term in more of the remembered articles than this is skipped."""
@@ -139,12 +140,10 @@ def _affordable(queries: scipy.sparse.csr_array, uses: np.ndarray, budget: int) 
     sizes = np.diff(queries.indptr)
     if sizes.max() * COMMONEST <= budget:
         return queries
-    rows, costs = np.repeat(np.arange(len(sizes)), sizes), uses[queries.indices]
+    rows, costs = entry_rows(queries), uses[queries.indices]
     kept = costs * sizes[rows].astype(np.int64) <= budget
     before, after = (np.bincount(rows, queries.data**2 * (costs > 0) * of, len(sizes)) for of in (1, kept))
     scales = (before / after.clip(1e-12)).clip(max=_MOST_SCALE).astype(np.float32)
-    queries = scipy.sparse.csr_array(
-        (queries.data * kept * scales[rows], queries.indices, queries.indptr), queries.shape, copy=True
-    )
+    queries = with_values(queries, queries.data * kept * scales[rows]).copy()
     queries.eliminate_zeros()
     return queries
