@@ -264,6 +264,11 @@ class Claims(plugins.Dataset):
         return record
 
 
+class SomeUntitled(Claims):
+    def spoil(self, record):
+        return record if record.label == "fake" else replace(record, text="")
+
+
 class UndeclaredType(Claims):
     node_types = {}
 
@@ -329,7 +334,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("plugin", [Sound, Lengths, FirstWord, Claims])
+@pytest.mark.parametrize("plugin", [Sound, Lengths, FirstWord, Claims, SomeUntitled])
 def test_the_faulty_plugins_are_built_on_sound_ones(plugin):
     testing.assert_conforms(plugin)
     assert not registry.matches(registry.kind_of(plugin), plugin.__name__), "checking must not register it"

@@ -137,9 +137,12 @@ class DatasetTrial(Trial):
 
     def missing_neighbours(self) -> None:
         blanks = {kind: pl.lit("") for kind in self.data.records.links}
-        for table in (self.table.select("text"), self.table.with_columns(**blanks)):
+        worded = self.table.filter(pl.col("text").str.strip_chars() != "")  # or else the row would be empty
+        if worded.is_empty():
+            return
+        for table in (worded.select("text"), worded.with_columns(**blanks)):
             expect_same(
-                [text for text, _ in self.expected],
+                [text for text, _ in self.read(worded)],
                 [text for text, _ in self.read(table)],
                 "Rows that name no nodes get different texts.",
             )
