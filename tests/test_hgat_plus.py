@@ -139,16 +139,16 @@ def test_odd_little_graphs_give_probabilities(seed):
     np.testing.assert_allclose(chances(past, new, precedents=seed).sum(1), 1, atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["sparse", "crowded", "dense"])
+@pytest.mark.parametrize("kind", ["sparse", "dense"])
 def test_precedents_follow_their_equation(kind, monkeypatch):
-    monkeypatch.setattr(precedents, "_CROWDED", 0 if kind == "crowded" else np.inf)
     monkeypatch.setattr(precedents, "COMMONEST", 25)
+    monkeypatch.setattr(precedents, "BUDGET", 10**12)
     monkeypatch.setattr(precedents, "_PART_ROWS", 4)
     rng = np.random.default_rng(0)
     old, new = ((rng.random((rows, 6)) * (rng.random((rows, 6)) < 0.5)).astype("f4") for rows in (30, 9))
     old[:, 0] = new[:, 0] = 0.5  # in too many articles to be indexed
     residuals, used = rng.normal(size=(30, 2)).astype("f4"), (rng.random((30, 1)) < 0.8).astype("f4")
-    if kind != "dense":
+    if kind == "sparse":
         module, stored, asked = precedents.SparsePrecedents(2), *map(scipy.sparse.csr_array, (old, new))
         asked, units = SparseMatrix(asked), [m / np.linalg.norm(m, axis=1, keepdims=True) for m in (new, old)]
         weights = (units[0][:, 1:] @ units[1][:, 1:].T) ** 4 * used.T
@@ -167,6 +167,16 @@ def test_a_long_text_finds_its_copy_by_its_rarer_terms(monkeypatch):
     module.remember(scipy.sparse.csr_array(old))
     module.adopt(residuals, torch.ones(8, 1))
     np.testing.assert_allclose(module.recall(scipy.sparse.csr_array(old)), residuals / 2, atol=1e-5)
+
+
+def test_a_term_is_looked_up_if_its_weight_pays_for_its_uses(monkeypatch):
+    monkeypatch.setattr(precedents, "BUDGET", 20)
+    old = np.eye(2, dtype="f4").repeat(8, axis=0)  # each term is in eight articles
+    module = precedents.SparsePrecedents(2)
+    module.remember(scipy.sparse.csr_array(old))
+    module.adopt(torch.tensor(old), torch.ones(16, 1))
+    new = np.array([[1, 1], [2, 1], [1, 2]], "f4")  # the lighter term's part is 4 of the 20
+    assert (module.recall(scipy.sparse.csr_array(new)) > 0).tolist() == [[1, 1], [1, 0], [0, 1]]
 
 
 def test_attention_learns_to_pass_over_a_source_of_noise():

@@ -9,6 +9,7 @@ import polars as pl
 import scipy.sparse
 
 from fakehin.text import terms
+from fakehin.text.csr import kept
 from fakehin.text.posts import wording
 from fakehin.text.tokens import TOKENIZER, UNSPACED, Tokens
 from fakehin.text.vocabulary import UNKNOWN, Vocabulary
@@ -87,12 +88,6 @@ def stems(words: pl.Series) -> terms.Counts:
 
 def grams(words: pl.Series) -> terms.Counts:
     return terms.count_characters(words, (GRAM_CHARACTERS, GRAM_CHARACTERS))
-
-
-def kept(matrix: scipy.sparse.csr_array, entries: np.ndarray) -> scipy.sparse.csr_array:
-    """The matrix with only these of its stored entries."""
-    ends = np.concatenate([[0], entries.cumsum()])[matrix.indptr].astype(matrix.indptr.dtype)
-    return scipy.sparse.csr_array((matrix.data[entries], matrix.indices[entries], ends), matrix.shape)
 
 
 def _renumbered(counts: scipy.sparse.csr_array, numbers: np.ndarray, width: int) -> scipy.sparse.csr_array:

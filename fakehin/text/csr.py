@@ -17,6 +17,12 @@ def with_values(matrix: scipy.sparse.csr_array, values: np.ndarray) -> scipy.spa
     return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def kept(matrix: scipy.sparse.csr_array, entries: np.ndarray) -> scipy.sparse.csr_array:
+    """The matrix with only these of its stored entries."""
+    ends = np.concatenate([[0], entries.cumsum()])[matrix.indptr].astype(matrix.indptr.dtype)
+    return scipy.sparse.csr_array((matrix.data[entries], matrix.indices[entries], ends), matrix.shape)
+
+
 def stacked(parts: Sequence[scipy.sparse.csr_array]) -> scipy.sparse.csr_array:
     return parts[0] if len(parts) == 1 else scipy.sparse.vstack(parts, format="csr")
 

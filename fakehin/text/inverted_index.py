@@ -3,8 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from fakehin.text.bags import kept
-from fakehin.text.csr import entry_rows
+from fakehin.text.csr import entry_rows, kept
 
 NO_ITEM = -1
 _POSTINGS_AT_ONCE = 500_000

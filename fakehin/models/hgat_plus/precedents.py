@@ -13,17 +13,15 @@ from torch import Tensor, nn
 from fakehin.graph.batch import Features, as_matrix
 from fakehin.graph.hin import Matrix
 from fakehin.graph.sparse import SparseMatrix
-from fakehin.text.csr import entry_rows, unit_rows, with_values
+from fakehin.text.csr import entry_rows, kept, unit_rows, with_values
 from fakehin.text.terms import in_threads
 
 COMMONEST = 1000
 """A term in more of the remembered articles than this is skipped."""
-BUDGET = 100 * COMMONEST
-"""The most entries of the index that one article reads, so a long one goes by its rarer terms."""
+BUDGET = 15_000
+"""The most entries of the index that one article reads. Each term's part of this follows its weight."""
 _MOST_SCALE = 3
-_PART_ROWS = 128
-_CROWDED = 0.15
-"""With this many shared terms for each pair of articles, their cosines are quicker to add up densely."""
+_PART_ROWS = 512
 
 
 class Precedents(nn.Module):
@@ -73,10 +71,8 @@ class SparsePrecedents(Precedents):
     def remember(self, features: Matrix) -> None:
         index = unit_rows(features).T.tocsr()
         uses = np.diff(index.indptr)
-        index.data[np.repeat(uses > COMMONEST, uses)] = 0
-        index.eliminate_zeros()
-        kept = SparseMatrix(index)
-        self.values, self.articles, self.offsets = kept.values, kept.columns, kept.offsets
+        stored = SparseMatrix(kept(index, np.repeat(uses <= COMMONEST, uses)))
+        self.values, self.articles, self.offsets = stored.values, stored.columns, stored.offsets
         self.budget = torch.tensor(BUDGET)
 
     def tally(self, parts: Sequence[Matrix]) -> Iterable[Tensor]:
@@ -85,14 +81,9 @@ class SparsePrecedents(Precedents):
         votes, uses, budget = self.votes.numpy(force=True), np.diff(index.indptr), int(self.budget)
 
         def of_part(features: Matrix) -> Tensor:
-            queries = _affordable(unit_rows(features), uses, budget)
-            if _CROWDED * queries.shape[0] * len(votes) < uses[queries.indices].sum() <= BUDGET * _PART_ROWS:
-                sums = np.vecdot(_fourth_power_(_dense_product(queries, index))[:, None], votes.T.copy())
-            else:
-                cosines = queries @ index
-                _fourth_power_(cosines.data)
-                sums = cosines @ votes
-            return torch.as_tensor(sums, device=self.votes.device)
+            cosines = _affordable(unit_rows(features), uses, budget) @ index
+            np.square(np.square(cosines.data.clip(0, 1)), out=cosines.data)
+            return torch.as_tensor(cosines @ votes, device=self.votes.device)
 
         return in_threads(of_part, parts)
 
@@ -120,30 +111,13 @@ class DensePrecedents(Precedents):
         return nn.functional.normalize(torch.as_tensor(features).to(self.centre) - self.centre)
 
 
-def _dense_product(queries: scipy.sparse.csr_array, index: scipy.sparse.csr_array) -> np.ndarray:
-    """`queries @ index`: each query's rows of the index, end to end, whose repeats `toarray` adds up."""
-    found = index[queries.indices]
-    found.data *= queries.data.repeat(np.diff(found.indptr))
-    entries = found.data, found.indices, found.indptr[queries.indptr]
-    return scipy.sparse.csr_array(entries, (queries.shape[0], index.shape[1])).toarray()
-
-
-def _fourth_power_(cosines: np.ndarray) -> np.ndarray:
-    return np.square(np.square(cosines.clip(0, 1, out=cosines), out=cosines), out=cosines)
-
-
 def _affordable(queries: scipy.sparse.csr_array, uses: np.ndarray, budget: int) -> scipy.sparse.csr_array:
-    """Each row without the terms whose `uses` exceed an even share of the budget.
+    """Each unit row without the terms that cost much and add little: whose `uses` exceed their part.
 
-    The rest are scaled up, so that a long text still has the same product with a copy of itself.
+    The rest are scaled up, so that a text still has the same product with a copy of itself.
     """
-    sizes = np.diff(queries.indptr)
-    if sizes.max() * COMMONEST <= budget:
-        return queries
-    rows, costs = entry_rows(queries), uses[queries.indices]
-    kept = costs * sizes[rows].astype(np.int64) <= budget
-    before, after = (np.bincount(rows, queries.data**2 * (costs > 0) * of, len(sizes)) for of in (1, kept))
+    rows, costs, parts = entry_rows(queries), uses[queries.indices], np.square(queries.data)
+    indexed, affordable = costs > 0, costs <= parts * budget
+    before, after = (np.bincount(rows, parts * indexed * of, queries.shape[0]) for of in (1, affordable))
     scales = (before / after.clip(1e-12)).clip(max=_MOST_SCALE).astype(np.float32)
-    queries = with_values(queries, queries.data * kept * scales[rows]).copy()
-    queries.eliminate_zeros()
-    return queries
+    return kept(with_values(queries, queries.data * scales[rows]), indexed & affordable)
