@@ -67,10 +67,10 @@ def cross_fit(
 
     rows, own = [], []
     found: dict[int, list[Tensor]] = {index: [] for index in finders}
-    for fold in np.unique(folds[sample]):
-        rows.append(sample[folds[sample] == fold])
-        used = torch.tensor(folds != fold).float()[:, None]
-        own.append(adopt(regression.solve(used), used)[:, rows[-1]])
+    used = torch.tensor(folds[:, None] != np.unique(folds[sample])).float()
+    for others, of_fold in zip(used.split(1, dim=1), regression.solve_folds(used), strict=True):
+        rows.append(sample[others[sample, 0].numpy() == 0])
+        own.append(adopt(of_fold, others)[:, rows[-1]])
         for index in found:
             found[index].append(finders[index].recall(features[index][rows[-1]]))
         held_out, parts = np.concatenate(rows), torch.cat(own, dim=1)

@@ -63,11 +63,19 @@ class Regression:
             return torch.ones(len(self.targets), 1)
         return drift.recency(self.ages, self.half_life)
 
-    def solve(self, used: Tensor | float = 1, start: Tensor | None = None) -> Tensor:
-        """Weights, [D, K]. `used` is [N, 1]: 0 for a row to leave out."""
-        trust = torch.ones(len(self.variances), 1)
-        trust[: len(self.names), 0] = torch.tensor([self.trust.get(name, 1.0) for name in self.names])
-        return self.ridge.solve(self.targets, self.variances * trust, self.recency * used, start)
+    def solve(self, start: Tensor | None = None) -> Tensor:
+        """Weights, [D, K]."""
+        return self.ridge.solve(self.targets, self._trusted_variances(), self.recency, start)
+
+    def solve_folds(self, used: Tensor) -> Sequence[Tensor]:
+        """Weights for each column of `used`, [N, folds], which is 0 for the rows to leave out.
+
+        The folds stand side by side, since a pass over the features costs little more for more columns.
+        """
+        folds, width = used.shape[1], self.targets.shape[1]
+        targets, variances = self.targets.repeat(1, folds), self._trusted_variances().repeat(1, folds)
+        used = (self.recency * used).repeat_interleave(width, dim=1)
+        return self.ridge.solve(targets, variances, used).split(width, dim=1)
 
     def of_terms(self, weights: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """Each term's weights, and what they make of its average features."""
@@ -78,6 +86,11 @@ class Regression:
         """[K]: how far today's labels are from the average training row's. Drift's features are 0 today."""
         pairs = self._pairs(weights)[len(self.names) :]
         return -sum((block.mean @ own for block, own in pairs), torch.zeros(weights.shape[1]))
+
+    def _trusted_variances(self) -> Tensor:
+        trust = torch.ones(len(self.variances), 1)
+        trust[: len(self.names), 0] = torch.tensor([self.trust.get(name, 1.0) for name in self.names])
+        return self.variances * trust
 
     def _pairs(self, weights: Tensor) -> list[tuple[Block, Tensor]]:
         return list(zip(self.ridge.blocks, weights.split(self.ridge.widths), strict=True))

@@ -106,7 +106,7 @@ class Ridge:
     def solve(
         self, targets: Tensor, variances: Tensor, used: Tensor | None = None, start: Tensor | None = None
     ) -> Tensor:
-        """Weights, [D, K], for centred targets, [N, K]. `used` is [N, 1]: 0 for a row to leave out."""
+        """Weights, [D, K], for centred targets, [N, K]. `used` weighs the rows: [N, 1] or [N, K]."""
         used = torch.ones(len(targets), 1) if used is None else used
         penalties = (self._spreads / variances).repeat_interleave(torch.tensor(self.widths), dim=0)
         scales = 1 / (penalties + torch.cat([block.squares for block in self.blocks])[:, None])
