@@ -1,15 +1,17 @@
 """Fine-tune ALBERT on FakeDeS with fakehin, and with a short loop on plain `transformers`.
 
-    python benchmarks/fine_tuning.py [--set KEY=VALUE]...
+    python benchmarks/fine_tuning.py [--rows N] [--set KEY=VALUE]...
 
 Both follow the paper's best row, with the same batches, dropout masks and first weights. Each epoch shows
-their losses, development accuracies and seconds. The test file is not scored.
+their losses, development accuracies and seconds. The test file is not scored. A CPU can time the paper's 512
+tokens in minutes with `--rows`, which draws so many training articles, and half as many development ones.
 """
 
 import argparse
 import statistics
 import time
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -102,12 +104,21 @@ def ours(experiment):
     return [(e["train_loss"], e["val_accuracy"], s) for e, s in zip(history, seconds, strict=True)], head
 
 
+def sampled(experiment, rows):
+    split, chance = experiment.split, np.random.default_rng(0)
+    train, val = chance.choice(split.train, rows, False), chance.choice(split.val, rows // 2, False)
+    return replace(experiment, split=replace(split, train=np.sort(train), val=np.sort(val)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    overrides = parse_assignments(parser.parse_args().set)
-    config = Config.layered(read_yaml(BEST_ROW), {"train.patience": 1000}, overrides)
+    parser.add_argument("--rows", type=int, metavar="N")
+    asked = parser.parse_args()
+    config = Config.layered(read_yaml(BEST_ROW), {"train.patience": 1000}, parse_assignments(asked.set))
     experiment = Experiment.plan(config, load_data(config.data))
+    if asked.rows:
+        experiment = sampled(experiment, asked.rows)
     epochs, head = ours(experiment)
     ratios = []
     for number, pair in enumerate(zip(epochs, reference(experiment, head), strict=True), start=1):
