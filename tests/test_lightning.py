@@ -99,6 +99,13 @@ def test_the_logged_scores_are_scikit_learns(task, average):
     assert scores["test_loss"] == pytest.approx(torch.nn.functional.cross_entropy(logits, classes).item())
 
 
+def test_one_article_is_enough_to_validate_and_to_test_on():
+    table = planted(40).with_columns(split=pl.Series(["train"] * 38 + ["val", "test"]))
+    data = NewsDataModule(table, **{"data.split_column": "split"})
+    (scores,) = trainer().test(trained(data), data, verbose=False)
+    assert scores["test_accuracy"] in (0, 1)
+
+
 def test_fit_takes_the_steps_of_a_stock_trainer(data):
     ours = trained(data, NewsClassifier("hgat", batch_size=64), max_epochs=4)
     run = fakehin.fit(DEMO, "hgat", train={"batch_size": 64, "max_epochs": 4, "accelerator": "cpu"})

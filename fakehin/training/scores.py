@@ -38,9 +38,9 @@ class HeldOutScores(Metric):
         return dim_zero_cat(self.logits)[order].cpu(), dim_zero_cat(self.classes)[order].cpu()
 
     def gather(self) -> tuple[Tensor, Tensor]:
-        gathered = self.compute()
+        logits, classes = self.compute()
         self.reset()
-        return gathered
+        return torch.atleast_2d(logits), torch.atleast_1d(classes)  # torchmetrics squeezes a lone number
 
     def score(
         self, part: str, logits: Tensor, classes: Tensor, trained: TrainedModel, weights: Tensor | None = None
