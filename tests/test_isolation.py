@@ -63,6 +63,14 @@ def test_after_each_call():
     assert fakehin.benchmark("table.csv", "svm", fold=0, trials=2, workers=1).rows[0]["trials"] == 2
 
 
+def test_deterministic_training_does_without_the_slow_cublas_setting():
+    seen = []
+    watch = LambdaCallback(on_train_start=lambda *_: seen.append(process()))
+    fakehin.fit(**SETTINGS, deterministic=True, callbacks=[watch])
+    assert seen[0]["torch"][0]
+    assert seen[0]["environment"].keys() & {"CUBLAS_WORKSPACE_CONFIG"} <= os.environ.keys()
+
+
 def test_lightnings_warnings_reach_the_caller():
     with pytest.warns(UserWarning, match="bf16-mixed"):
         fakehin.fit(**SETTINGS, precision="16-mixed")

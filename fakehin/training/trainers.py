@@ -1,5 +1,6 @@
 """The stock Trainer that a config asks for, with the caller's own arguments over it."""
 
+import os
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -18,6 +19,9 @@ from fakehin.training import cluster
 from fakehin.training.callbacks import Bar, KeepBest, RunSoFar, Saver, StopOnSignal
 from fakehin.training.folder import RunFolder
 from fakehin.training.loggers import create_logger
+
+_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
+"""Lightning sets this for determinism. torch no longer needs it, but parses it at each matrix product."""
 
 
 class SafeCheckpointIO(TorchCheckpointIO):
@@ -75,7 +79,11 @@ class TrainerFactory:
             "callbacks": [*theirs, *ours],
             "plugins": _overridden([*arguments["plugins"], SafeCheckpointIO()], self._plugins),
         }
-        return Trainer(**arguments | self._given)
+        had_workspace = _WORKSPACE in os.environ
+        trainer = Trainer(**arguments | self._given)
+        if not had_workspace:
+            os.environ.pop(_WORKSPACE, None)
+        return trainer
 
     def _their_callbacks(self, validates: bool, restart: bool) -> list[Any]:
         if restart:  # one member's early stopping must not be the next one's
