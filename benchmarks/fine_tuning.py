@@ -11,19 +11,20 @@ import argparse
 import statistics
 import time
 import unicodedata
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 import transformers
-from lightning.pytorch.callbacks import LambdaCallback
+from lightning.pytorch import Callback
 
 from fakehin.config import Config
 from fakehin.config.layers import parse_assignments, read_yaml
 from fakehin.data.loading import load_data
 from fakehin.inference.trained_model import choose_device
-from fakehin.training import randomness
+from fakehin.training import isolation, randomness
 from fakehin.training.experiment import Experiment
 from fakehin.training.fit import Run
 
@@ -86,22 +87,32 @@ def reference(experiment, head):
         yield total / len(split.train), right / len(split.val), time.perf_counter() - started
 
 
-def ours(experiment):
-    """The same for fakehin's own training path, and the head that it began with."""
-    ticks, head = [], torch.nn.Linear(1, 1)
+class TakeTurns(Callback):
+    """Runs an epoch of the reference after each of fakehin's, so that a busy moment slows both."""
 
-    def note_head(_, module):
-        head.weight.data, head.bias.data = (
-            each.detach().clone() for each in module.model.classify.parameters()
-        )
+    def __init__(self, experiment):
+        self.experiment, self.ratios = experiment, []
 
-    def tick(*_):
-        ticks.append(time.perf_counter())
+    def on_train_start(self, trainer, module):
+        self.reference = reference(self.experiment, deepcopy(module.model.classify))
 
-    watcher = LambdaCallback(on_train_start=note_head, on_train_epoch_start=tick, on_train_end=tick)
-    history = Run(experiment, None, {"callbacks": [watcher]}).train_one(experiment.jobs()[0]).trained.history
-    seconds = np.diff(ticks)
-    return [(e["train_loss"], e["val_accuracy"], s) for e, s in zip(history, seconds, strict=True)], head
+    def on_train_epoch_start(self, trainer, module):
+        if trainer.current_epoch:
+            self.take_turn(module)
+        self.started = time.perf_counter()
+
+    def on_train_end(self, trainer, module):
+        self.take_turn(module)
+
+    def take_turn(self, module):
+        latest = module.trained.history[-1]
+        ours = latest["train_loss"], latest["val_accuracy"], time.perf_counter() - self.started
+        with isolation.isolated():
+            torch.use_deterministic_algorithms(False)  # a plain loop takes the quickest kernels
+            theirs = next(self.reference)
+        shown = ("loss {:.4f}, accuracy {:.3f}, {:.2f} s".format(*side) for side in (ours, theirs))
+        print("epoch {:2}   fakehin: {}   reference: {}".format(latest["epoch"], *shown), flush=True)
+        self.ratios.append(theirs[2] / ours[2])
 
 
 def sampled(experiment, rows):
@@ -119,15 +130,9 @@ def main():
     experiment = Experiment.plan(config, load_data(config.data))
     if asked.rows:
         experiment = sampled(experiment, asked.rows)
-    epochs, head = ours(experiment)
-    ratios = []
-    for number, pair in enumerate(zip(epochs, reference(experiment, head), strict=True), start=1):
-        shown = (
-            f"loss {loss:.4f}, accuracy {accuracy:.3f}, {seconds:.2f} s" for loss, accuracy, seconds in pair
-        )
-        print("epoch {:2}   fakehin: {}   reference: {}".format(number, *shown), flush=True)
-        ratios.append(pair[1][2] / pair[0][2])
-    print(f"fakehin has {statistics.median(ratios):.2f}x the reference loop's speed")
+    turns = TakeTurns(experiment)
+    Run(experiment, None, {"callbacks": [turns]}).train_one(experiment.jobs()[0])
+    print(f"fakehin has {statistics.median(turns.ratios):.2f}x the reference loop's speed")
 
 
 if __name__ == "__main__":
