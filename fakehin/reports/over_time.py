@@ -10,8 +10,8 @@ import polars as pl
 from fakehin.config import Config
 from fakehin.errors import counted
 from fakehin.metric_names import name_of
-from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
-from fakehin.reports.rendering import environment
+from fakehin.reports.cautions import FEW_ARTICLES
+from fakehin.reports.rendering import render
 from fakehin.reports.typesetting import Table
 
 Scores = dict[str, Any]
@@ -48,35 +48,23 @@ def flat(periods: list[Scores], overall: Scores) -> pl.DataFrame:
 
 def table(about: About, periods: list[Scores], overall: Scores) -> Table:
     """The chief figures, for a terminal."""
-    columns = {
-        "fake_share": "fakes",
-        "mean_p_fake": "p_fake",
-        "roc_auc": "AUC",
-        "record_roc_auc": "record",
-    }
-    columns |= {
-        "accuracy": "accuracy",
-        "record_accuracy": "record",
-        "constant_accuracy": "const.",
-        "f1": "F1",
-    }
+    columns = {"fake_share": "fakes", "mean_p_fake": "p_fake", "roc_auc": "AUC", "record_roc_auc": "record"}
+    columns |= {"accuracy": "accuracy", "record_accuracy": "record", "constant_accuracy": "const."}
+    columns |= {"f1": "F1"}
     figures = flat(periods, overall)
     columns = {key: name for key, name in columns.items() if key in figures and figures[key].count()}
     rows = [
         [name, f"{n:,}", *("" if value is None else f"{value:.3f}" for value in values)]
         for name, n, *values in figures.select("name", "n", *columns).iter_rows()
     ]
-    legend = ["fakes, p_fake: the actual share of fakes, and the model's mean probability."] * (
-        "fake_share" in columns
-    )
-    legend += [f"record: the score to its left, from the {about.speaker}'s earlier verdicts alone."] * bool(
-        about.speaker
-    )
-    legend += ["const.: the accuracy of the best single answer for those rows."]
-    title = f"{about.title} ({about.config.task})"
-    return Table(
-        title, [about.every, "rows", *columns.values()], rows, legend, [*findings(about, periods, overall)]
-    )
+    meanings = {
+        "fake_share": "fakes, p_fake: the actual share of fakes, and the model's mean probability.",
+        "record_accuracy": f"record: the score to its left, from the {about.speaker}'s past verdicts alone.",
+        "constant_accuracy": "const.: the accuracy of the best single answer for those rows.",
+    }
+    legend = [meaning for key, meaning in meanings.items() if key in columns]
+    title, header = f"{about.title} ({about.config.task})", [about.every, "rows", *columns.values()]
+    return Table(title, header, rows, legend, [*findings(about, periods, overall)])
 
 
 def findings(about: About, periods: list[Scores], overall: Scores) -> Iterator[str]:
@@ -124,17 +112,8 @@ def page(about: About, periods: list[Scores], overall: Scores) -> str:
     for place, one in zip(places, periods, strict=True):
         if not ticks or place - ticks[-1][0] > 1 / _MOST_TICKS:
             ticks.append((place, one["name"]))
-    pages = environment()
-    pages.filters["scale"] = _scale
-    return pages.get_template("backtest.html").render(
-        about=about,
-        periods=periods,
-        overall=overall,
-        findings=list(findings(about, periods, overall)),
-        no_verdict=NO_VERDICT,
-        places=places,
-        ticks=ticks,
-    )
+    shown = {"about": about, "periods": periods, "overall": overall, "places": places, "ticks": ticks}
+    return render("backtest.html", {"scale": _scale}, **shown, findings=findings(about, periods, overall))
 
 
 def _scale(values: list[float]) -> list[float]:

@@ -11,9 +11,8 @@ from fakehin.inference.explanation.evidence import Explanation, Neighbour
 from fakehin.inference.explanation.words import marked
 from fakehin.inference.predictor import Predictor
 from fakehin.metric_names import references
-from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 from fakehin.reports.findings import RISKIEST, find
-from fakehin.reports.rendering import environment
+from fakehin.reports.rendering import render
 
 MARKED_WORDS, DRAWN_NEIGHBOURS = 6, 5
 
@@ -23,14 +22,14 @@ def write_report(predictor: Predictor, data: Choice | None, out: Path) -> None:
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise UserError(f"The report is a web page, and {out} is no name for one. Use --out report.html.")
     checkpoint, members = predictor.checkpoint, predictor.members
-    pages = environment()
-    pages.filters |= {"marked": _marked, "drawn": _drawn, "references": references}
-    pages.globals |= {"ARTICLE": ARTICLE, "RISKIEST": RISKIEST, "FEW_ARTICLES": FEW_ARTICLES}
     counts = checkpoint.provenance.class_counts
-    page = pages.get_template("page.html").render(
-        vars(find(predictor, data)),
+    page = render(
+        "report.html",
+        {"marked": _marked, "drawn": _drawn, "references": references},
+        **vars(find(predictor, data)),
+        ARTICLE=ARTICLE,
+        RISKIEST=RISKIEST,
         checkpoint=checkpoint,
-        no_verdict=NO_VERDICT,
         members=members,
         models=dict.fromkeys(member.config.model.name for member in members),
         trained_on=data_name(checkpoint.config.data),
@@ -42,8 +41,7 @@ def write_report(predictor: Predictor, data: Choice | None, out: Path) -> None:
 
 def _marked(text: str, explanation: Explanation) -> list[tuple[str, float]]:
     """The text in pieces, each with its effect if it is one of the chief words."""
-    effects = {word.word: word.effect for word in explanation.words[:MARKED_WORDS]}
-    return marked(text, effects)
+    return marked(text, {word.word: word.effect for word in explanation.words[:MARKED_WORDS]})
 
 
 def _drawn(explanation: Explanation) -> list[tuple[str, Neighbour]]:

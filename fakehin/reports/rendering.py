@@ -1,11 +1,15 @@
 """The templates of the HTML pages, in which users' text stays text."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jinja2
 
 from fakehin.metric_names import NAMES
+from fakehin.reports.cautions import FEW_ARTICLES, NO_VERDICT
 
 
-def environment() -> jinja2.Environment:
+def render(template: str, filters: dict[str, Callable[..., Any]], **values: Any) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("fakehin.reports"),
         autoescape=True,
@@ -14,11 +18,9 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {
-        "commas": "{:,}".format,
-        "across": "{:.1%}".format,
-        "percent": "{:.0%}".format,
-        "figure": "{:.3f}".format,
-    }
-    pages.globals["NAMES"] = NAMES
-    return pages
+    formats = {"commas": "{:,}", "across": "{:.1%}", "percent": "{:.0%}", "figure": "{:.3f}"}
+    pages.filters |= filters | {name: form.format for name, form in formats.items()}
+    pages.filters["heading"] = lambda name: name[0].upper() + name[1:]
+    # As globals, they reach imported macros too.
+    pages.globals |= values | {"NAMES": NAMES, "FEW_ARTICLES": FEW_ARTICLES, "NO_VERDICT": NO_VERDICT}
+    return pages.get_template(template).render()
