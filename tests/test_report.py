@@ -81,6 +81,14 @@ def test_findings_match_figures_worked_out_from_the_predictions(tmp_path):
     assert sum(row["attention"] for row in findings.weights) == pytest.approx(1)
 
 
+def test_the_page_gives_its_dates_and_the_verdicts_of_its_threshold(tmp_path):
+    rows = ROWS.with_columns(date=pl.date(2024, 1, 1) + pl.duration(days=pl.int_range(400)))
+    fitted = fit(tmp_path, rows, "majority", {"date_column": "date"}, task="binary", threshold=0.01)
+    text = Page(fakehin.report(fitted.checkpoint, out=tmp_path / "report.html")).text
+    assert "2024-01-01 to 2024-09-16. Scored on articles dated 2024-10-27 to 2025-02-03." in text
+    assert re.findall(r"predicted (fake|real)", text) == ["fake"] * 6
+
+
 def test_the_page_stands_alone_and_users_text_stays_text(tmp_path):
     rows = ROWS.with_columns(
         (pl.lit(HOSTILE) + pl.col(name)).alias(name) for name in ("id", "text", "creator", "label")

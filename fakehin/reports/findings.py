@@ -30,6 +30,7 @@ _Z = 1.96
 @dataclass(frozen=True)
 class Mistake:
     label: str
+    predicted: str
     explanation: Explanation
 
 
@@ -161,7 +162,9 @@ def _mistakes(
     predictor: Predictor, records: Records, targets: np.ndarray, probabilities: np.ndarray
 ) -> list[Mistake]:
     """The wrong answers that gave the true class the least chance."""
-    wrong = np.flatnonzero(predictor.task.decide(probabilities) != targets)
-    worst = records.take(wrong[np.argsort(probabilities[wrong, targets[wrong]], kind="stable")[:MISTAKES]])
+    predicted = predictor.task.decide(probabilities)
+    wrong = np.flatnonzero(predicted != targets)
+    rows = wrong[np.argsort(probabilities[wrong, targets[wrong]], kind="stable")[:MISTAKES]]
+    worst, answers = records.take(rows), [predictor.task.classes[index] for index in predicted[rows]]
     explanations = predictor.explainer.explain(worst, replace(FULL, words=30, precedents=1))
-    return [Mistake(*pair) for pair in zip(worst.articles["label"], explanations, strict=True)]
+    return [Mistake(*parts) for parts in zip(worst.articles["label"], answers, explanations, strict=True)]
