@@ -191,6 +191,8 @@ def test_thin_empty_and_one_sided_periods_and_rows_with_gaps(cli, tmp_path):
     page = (tmp_path / "out" / "backtest.html").read_text("utf-8")
     assert "&lt;b&gt;&amp;[red].csv" in page
     assert "mostly chance" in page
+    lines = set(re.findall(r'class="stroke" x1="(.*?)%" y1=".*?" x2="(.*?)%"', page))
+    assert lines == {("0.0", "25.0"), ("75.0", "100.0")}, "no line crosses May"
     assert "not clearly better than chance" in page
     assert not re.search(r"<script|https?:|\bnan\b|None", page)
 

@@ -1,10 +1,10 @@
 """A backtest's results as a table and as one HTML page that loads nothing and runs nothing."""
 
-import datetime
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from fakehin.config import Config
@@ -18,6 +18,7 @@ Scores = dict[str, Any]
 RIVALS = {"best_constant": "constant", "speaker_record": "record"}
 """What stands beside the model, with the prefix of its columns."""
 _MOST_TICKS = 6
+_MOST_DAYS = {"week": 7, "month": 31, "quarter": 92, "year": 366}
 
 
 class About(NamedTuple):
@@ -95,7 +96,7 @@ def findings(about: About, periods: list[Scores], overall: Scores) -> Iterator[s
         yield (
             f"It expected {overall['mean_p_fake']:.1%} of the claims to be fake, "
             f"and {overall['fake_share']:.1%} were. "
-            f"In one {about.every} it is off by {100 * overall['mean_gap']:.1f} points on average."
+            f"The average gap in a {about.every} is {100 * overall['mean_gap']:.1f} percentage points."
         )
     if thin := sum(one["n"] < FEW_ARTICLES for one in periods):
         yield (
@@ -105,15 +106,18 @@ def findings(about: About, periods: list[Scores], overall: Scores) -> Iterator[s
 
 
 def page(about: About, periods: list[Scores], overall: Scores) -> str:
-    days = [datetime.date.fromisoformat(one["start"]).toordinal() for one in periods]
-    span = days[-1] - days[0]
-    places = [(day - days[0]) / span if span else 0.5 for day in days]
+    # However long a gap is, it takes one step, or one mistyped year would squeeze all the rest together.
+    days = np.array([one["start"] for one in periods], "datetime64[D]").astype(int)
+    apart = np.diff(days, prepend=days[0]) > _MOST_DAYS[about.every]
+    steps = np.arange(len(periods)) + apart.cumsum()
+    places = steps / steps[-1] if steps[-1] else [0.5]
     ticks: list[tuple[float, str]] = []
     for place, one in zip(places, periods, strict=True):
         if not ticks or place - ticks[-1][0] > 1 / _MOST_TICKS:
             ticks.append((place, one["name"]))
-    shown = {"about": about, "periods": periods, "overall": overall, "places": places, "ticks": ticks}
-    return render("backtest.html", {"scale": _scale}, **shown, findings=findings(about, periods, overall))
+    axis = {"places": places, "ticks": ticks, "apart": apart}
+    results = {"periods": periods, "overall": overall, "findings": findings(about, periods, overall)}
+    return render("backtest.html", {"scale": _scale}, about=about, **results, **axis)
 
 
 def _scale(values: list[float]) -> list[float]:
