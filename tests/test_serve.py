@@ -184,7 +184,7 @@ def test_nothing_of_a_claim_stays_behind(client, fitted, monkeypatch, tmp_path, 
         ("/rank", '{"claim": "a"}', "must be a list"),
         ("/match", '[{"claim": "a"}, 3]', "Row 2 is not an object"),
         ("/predict", '[{"clam": "a"}]', "Did you mean 'clam'?"),
-        ("/explain", "[{}]", "column with text_column"),
+        ("/explain", "[{}]", "column with ?text_column="),
         ("/rank?top=0", "[]", "top: "),
         ("/rank?node=creator.profile_table=x", "[]", "Unknown node type"),
         ("/rank?filename=a.csv", "", "a.csv is empty"),
@@ -340,3 +340,12 @@ def test_an_editor_ranks_claims_by_keyboard_at_phone_width(address, client, tmp_
         assert seen("document.documentElement.scrollWidth") <= 360
         loaded = seen("performance.getEntriesByType('resource').map(({name}) => name)")
         assert all(name.startswith(address) for name in loaded)
+
+        seen("""var held = new DataTransfer(), file = document.getElementById('file');
+            held.items.add(new File(['tip,by'], 'a.csv')); file.files = held.files; file.focus();
+            !!file.onchange()""")
+        assert seen("document.getElementById('error').innerText").endswith("with “Column of claims”.")
+        assert seen("document.getElementById('error').getBoundingClientRect().bottom") <= 701
+        seen("var box = document.getElementById('claims'); box.focus(); !box.select()")
+        press("text\tcreator\nRents fell.\tAnn Lee", "Tab", "Tab", "Enter")
+        assert "Creator Ann Lee" in seen("document.querySelector('article')?.textContent")

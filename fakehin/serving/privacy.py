@@ -37,4 +37,4 @@ def privately(work: Callable[[], Value]) -> Answer[Value]:
 
 def for_http(message: str) -> str:
     """With the query's parameters in place of the command line's flags."""
-    return _FLAG.sub(lambda flag: flag[1].replace("-", "_"), message)
+    return _FLAG.sub(lambda flag: f"?{flag[1].replace('-', '_')}=", message)

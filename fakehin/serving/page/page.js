@@ -50,13 +50,13 @@ function describe() {
 }
 
 const inOurWords = (message) =>
-  message.replace(/(flags such as )?text_column/, "“Column of claims”").replace("with encoding", "with “Encoding”").replace(" For more, use top.", "");
+  message.replace(/(flags such as )?\?text_column=/, "“Column of claims”").replace("?encoding=", "“Encoding”").replace(" For more, use ?top=.", "");
 
 function fail(error) {
   const locked = error.status === 401;
   $("error").textContent = locked && !sessionStorage.getItem("token") ? "" : inOurWords(error.message);
-  $("error").scrollIntoView({ block: "nearest" });
-  if (/text_column|\bencoding\b/.test(error.message)) $("file-options").open = true;
+  if (/\?(text_column|encoding)=/.test(error.message)) $("file-options").open = true;
+  $("error").scrollIntoView({ block: "nearest" }); // after the options, which push it down on a phone
   if (locked) {
     sessionStorage.removeItem("token");
     [$("unlock").hidden, $("forms").hidden] = [false, true];
@@ -72,7 +72,7 @@ function pasted() {
     throw new Refusal("Paste a claim first, or upload a spreadsheet.");
   }
   const header = lines()[0].toLowerCase().split("\t");
-  if (lines().length > 1 && model.text_columns.some((column) => header.includes(column.toLowerCase()))) {
+  if (lines().length > 1 && ["text", ...model.text_columns].some((column) => header.includes(column.toLowerCase()))) {
     return { body: new Blob([$("claims").value]), query: { filename: "pasted.tsv" } }; // cells of a spreadsheet
   }
   const cells = Object.fromEntries([
