@@ -1,6 +1,7 @@
 """`fakehin serve`: its answers beside the command line's, its guards and limits, and its page."""
 
 import asyncio
+import gc
 import gzip
 import io
 import json
@@ -153,11 +154,13 @@ def test_an_upload_holds_up_no_claim_and_keeps_its_notes_to_itself(client, fitte
     assert capfd.readouterr() == ("", "")
 
 
-def test_nothing_of_a_claim_stays_behind(client, fitted, monkeypatch, tmp_path, capfd):
+def test_nothing_of_a_claim_stays_behind(client, fitted, monkeypatch, tmp_path, capfd, request):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     file = gzip.compress(NEW.write_csv().encode())
     book = client.post("/page/workbook?filename=new.csv.gz", content=file).content
     assert openpyxl.load_workbook(io.BytesIO(book)).active.max_row == len(NEW) + 1
+    request.addfinalizer(gc.enable)
+    gc.disable()  # nothing may wait for the collector
     assert client.post("/rank?filename=new.csv.gz&text_column=no", content=file).status_code == 422
     assert not list(tmp_path.iterdir())
 

@@ -5,6 +5,7 @@ import gzip
 import json
 import lzma
 import re
+import traceback
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -89,6 +90,7 @@ class Submission:
                     _check_unpacked_size(path)
                     parts = _within_limits(reader(path, **self.columns), name, most)
             except UserError as error:
+                traceback.clear_frames(error.__traceback__)  # they hold the reader, and so its unpacked copy
                 error.args = (str(error).replace(str(path), name),)
                 raise
         for note in notes:
