@@ -8,7 +8,7 @@ import polars as pl
 
 from fakehin.data.base import ModelInputs
 from fakehin.data.records import ARTICLE, Records, Relation
-from fakehin.graph.hin import NewsHIN, Nodes
+from fakehin.graph.hin import NewsHIN, Nodes, unique
 from fakehin.graph.index import NodeIndex
 from fakehin.graph.link_values import LinkSpace
 from fakehin.graph.node_attributes import NodeAttributes
@@ -119,24 +119,23 @@ class GraphBuilder:
             back = None if told is None else told.rename({"source": "target", "target": "source"})
             for each, table in ((stored, told), (stored.reversed, back)):
                 found[each.relation] = each.into(graph.nodes[each.relation[2]], table, self.indexes)
-        nodes, links, senders = dict(graph.nodes), dict(graph.links), {}
+        nodes, links, places = dict(graph.nodes), dict(graph.links), {}
         for name, index in self.indexes.items():
             sources = [table["source"].to_numpy() for relation, table in found.items() if relation[0] == name]
             if not sources:
                 continue
             # A node that no training article has may be described by its row, so a neighbour gets another.
             own = np.flatnonzero(index.is_linked(nodes[name].known))
-            further = np.setdiff1d(np.concatenate(sources), nodes[name].known[own])
-            numbers = np.concatenate([nodes[name].known[own], further])
-            places = np.concatenate([own, len(nodes[name]) + np.arange(len(further))])
-            senders[name] = np.sort(numbers), places[np.argsort(numbers)]
+            further = np.setdiff1d(unique(np.concatenate(sources)), nodes[name].known[own], True)
+            places[name] = np.empty(len(index), np.int64)  # of the known nodes that send
+            places[name][nodes[name].known[own]] = own
+            places[name][further] = len(nodes[name]) + np.arange(len(further))
             added = self._described(name, index.nodes(further), records.node_attributes.get(name))
             nodes[name] = nodes[name].joined(added)
             links[name].resize(len(graph), len(nodes[name]))
         graph = replace(graph, nodes=nodes, links=links)
         for relation, stored in self.relations().items():
-            numbers, places = senders[relation[0]]
-            columns = places[np.searchsorted(numbers, found[relation]["source"].to_numpy())]
+            columns = places[relation[0]][found[relation]["source"].to_numpy()]
             shape = len(nodes[relation[2]]), len(nodes[relation[0]])
             graph = graph.with_relation(relation, *stored.space.merge(found[relation], columns, shape))
         return graph

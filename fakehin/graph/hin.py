@@ -14,6 +14,7 @@ from fakehin.data.records import ARTICLE, Relation, spans
 from fakehin.graph.batch import Batch, Edges, Features, Targets
 from fakehin.graph.link_values import LinkValues
 from fakehin.graph.sparse import SparseMatrix
+from fakehin.text import csr
 
 Matrix = Any
 """A row for each text: a scipy sparse matrix, a float array, or an integer array of token ids."""
@@ -90,8 +91,7 @@ class NewsHIN:
         """A copy in which these node types have only the entries that are true in their mask."""
         links, values = dict(self.links), dict(self.link_values)
         for node_type, mask in kept.items():
-            matrix, offsets = links[node_type], np.append(0, mask.cumsum())
-            links[node_type] = _ones(matrix.indices[mask], offsets[matrix.indptr], matrix.shape[1])
+            links[node_type] = csr.kept(links[node_type], mask)
             if node_type in values:
                 values[node_type] = values[node_type].take(np.flatnonzero(mask))
         return replace(self, links=links, link_values=values)
@@ -131,9 +131,7 @@ class NewsHIN:
     def _around(self, rows: np.ndarray) -> tuple[dict[str, np.ndarray], dict[Any, _Links]]:
         """The nodes of each type that these articles' batch holds, and the links among them, renumbered."""
         links: dict[Any, _Links] = {kind: self._rows(kind, rows) for kind in self.links}
-        own = {
-            target: np.unique(links[target][0].indices) for target in {each[2] for each in self.node_links}
-        }
+        own = {target: unique(links[target][0].indices) for *_, target in self.node_links}
         links |= {relation: self._rows(relation, own[relation[2]]) for relation in self.node_links}
         kept = {ARTICLE: rows}
         columns: dict[Any, np.ndarray] = {}
@@ -187,6 +185,11 @@ class LabelledGraph:
 
     def __len__(self) -> int:
         return len(self.graph)
+
+
+def unique(numbers: np.ndarray) -> np.ndarray:
+    """`np.unique` by sorting. Its own hash table is many times slower on millions of numbers."""
+    return np.unique(numbers, return_counts=True)[0]
 
 
 def _take(matrix: Matrix, rows: np.ndarray | None) -> Matrix:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fakehin.graph.hin import Nodes
+from fakehin.graph.hin import Nodes, unique
 from fakehin.plugins.base import State
 from fakehin.text.normal_forms import NameKey, name_key
 
@@ -102,7 +102,7 @@ class NodeIndex:
         keys, profiles = (column.to_list() for column in spellings.select(self._key, "profile"))
         places = positions(self.number, keys)
         settled = self.is_linked(places)
-        numbers = np.unique(places[settled])
+        numbers = unique(places[settled])
         told = [(keys[at], profiles[at]) for at in np.flatnonzero(~settled).tolist()]
         others = sorted({node for node in told if node[0]})
         places[settled] = numbers.searchsorted(places[settled])
@@ -143,6 +143,5 @@ def _distinct(links: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
     )
     first = links.with_row_index("link").select(pl.col("link").first().over(spelling)).to_series().to_numpy()
     is_first = first == np.arange(len(links))
-    return links.select(pl.selectors.by_name("name", "profile", require_all=False)).filter(is_first), (
-        np.cumsum(is_first) - 1
-    )[first]
+    named = links.select(pl.selectors.by_name("name", "profile", require_all=False))
+    return named.filter(is_first), (np.cumsum(is_first) - 1)[first]

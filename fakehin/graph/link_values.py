@@ -31,7 +31,7 @@ class LinkSpace:
 
     @classmethod
     def fit(cls, links: pl.DataFrame) -> "LinkSpace":
-        space = cls(kinds=_kinds(links).drop_nulls().unique().sort().to_list() if "kind" in links else ())
+        space = cls(kinds=sorted({*_kinds(links["kind"].unique()).drop_nulls()}) if "kind" in links else ())
         if "weight" in links and not np.isnan(sizes := np.abs(_floats(links["weight"]))).all():
             sizes = sizes[(sizes > 0) & (sizes < np.inf)]
             space = replace(
@@ -78,8 +78,9 @@ class LinkSpace:
         if self.kinds:
             codes = np.full(len(rows), -1)
             if "kind" in links:
-                known = _kinds(links).cast(pl.Enum(self.kinds), strict=False)
-                codes = known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()[named]
+                spellings = links["kind"].unique()
+                known = _kinds(spellings).cast(pl.Enum(self.kinds), strict=False).to_physical().cast(pl.Int32)
+                codes = links["kind"].replace_strict(spellings, known.fill_null(-1)).to_numpy()[named]
             places = (entries[codes >= 0].astype(np.int32), codes[codes >= 0].astype(np.int32))
             ones = np.ones(len(places[0]), np.float32)
             kinds = scipy.sparse.csr_array((ones, places), (matrix.nnz, len(self.kinds)))
@@ -135,8 +136,8 @@ def _floats(column: pl.Series) -> np.ndarray:
     return column.cast(pl.Float64).to_numpy()
 
 
-def _kinds(links: pl.DataFrame) -> pl.Series:
-    return kind_keys(links["kind"].cast(pl.String).str.strip_chars().replace("", None))
+def _kinds(spellings: pl.Series) -> pl.Series:
+    return kind_keys(spellings.cast(pl.String).str.strip_chars().replace("", None))
 
 
 def _delays(links: pl.DataFrame) -> np.ndarray:

@@ -160,11 +160,8 @@ class SideTables:
             cells = links.column(*headers, fix=fix) if column.needed else links.find(*headers)
             if cells is not None:
                 found = found.with_columns(node.read_values(column, links, cells, found["row"]))
-        return (
-            found.with_columns(row=rows.gather(found["row"]))
-            .drop_nulls("row")
-            .sort("row", maintain_order=True)
-        )
+        found = found.with_columns(row=rows.gather(found["row"])).drop_nulls("row")
+        return found.sort("row", maintain_order=True)
 
     def _between(self, table: NodeLinkTable, layout: Layout) -> pl.DataFrame:
         sources = [table.source_column] if table.source_column else ["source", "from"]

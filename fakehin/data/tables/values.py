@@ -161,7 +161,7 @@ def kind_keys(cells: pl.Series) -> pl.Series:
     """One spelling for each: `Support neutral.` is `support_neutral`."""
     spellings = cells.drop_nulls().unique()
     kinds = pl.Series(keys(spellings), dtype=pl.String).str.strip_chars_end(".").str.replace_all(" ", "_")
-    return cells.replace(spellings, kinds.replace("", None).fill_null(spellings))
+    return cells.replace_strict(spellings, kinds.replace("", None).fill_null(spellings), default=None)
 
 
 def _numbers_and_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
