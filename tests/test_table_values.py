@@ -12,6 +12,7 @@ from fastapi.testclient import TestClient
 
 import fakehin
 from fakehin.config import Choice
+from fakehin.data.arguments import plain_data
 from fakehin.data.base import ModelInputs
 from fakehin.data.datasets.table import Table
 from fakehin.data.inputs import files_read
@@ -156,17 +157,33 @@ def test_training_or_an_option_settles_what_a_lone_cell_means():
     assert numbers("1.234", "56", decimal=",") == [1234, 56]
 
 
+@pytest.mark.parametrize("form", [pl.DataFrame, list])
+def test_a_float_from_python_is_never_in_thousands(form):
+    def table(*likes):
+        return form([{"text": "a", "label": "fake", "likes": each} for each in likes])
+
+    def loaded(*likes):
+        return load_data(Choice(**plain_data(table(*likes)), number_columns="likes"))
+
+    assert loaded(1.125, 2.0).records.attributes["likes"].to_list() == [1.125, 2]
+    assert read(loaded(5000, 7).dataset, table(1.234)).attributes["likes"].to_list() == [1.234]
+
+
 def test_times_are_seconds():
     noon = datetime.datetime(2024, 1, 31, 12, 5, tzinfo=datetime.UTC).timestamp()
     spellings = [
         *("2024-01-31T12:05:00Z", "2024-01-31 14:05:00+02:00", "31/01/2024 12:05", "Jan 31, 2024 12:05 PM"),
-        "Wed Jan 31 07:05:00 -0500 2024",
+        *("Wed Jan 31 07:05:00 -0500 2024", "Wed, 31 Jan 2024 12:05:00 GMT"),
     ]
-    for cells in (column(*spellings), column(str(int(noon)), str(int(noon * 1000)))):
+    for cells in (column(*spellings), column(*(str(int(noon) * 1000**power) for power in range(4)))):
         assert set(LINK_VALUE_COLUMNS["time"].fit(*cells).read(*cells)) == {noon}
     days = column("45322.5", "45323", "45324", "45325")
     assert LINK_VALUE_COLUMNS["time"].fit(*days).read(*days)[0] == noon - 300
-    for cells, said in [(column("60", "5", "2024-01-31"), "row 3.*unlike"), (column("5m"), "not a time")]:
+    for cells, said in [
+        (column("60", "5", "2024-01-31"), "row 3.*unlike"),
+        (column("5m"), "not a time"),
+        (column("20240131", None, "20240131120500"), "looks like a date"),
+    ]:
         with pytest.raises(UserError, match=said):
             LINK_VALUE_COLUMNS["time"].fit(*cells).read(*cells)
 
@@ -182,9 +199,10 @@ def test_kinds_have_one_spelling_and_any_column_may_be_empty():
 def test_vectors_as_programs_write_them():
     vector = np.array([0.5, -2, 1e-3], np.float32)
     cells = [json.dumps(vector.tolist()), str(vector), repr(vector), str(list(vector)), "0,5; -2; 0,001"]
+    cells += ["0,5 -2,0 0,001", "tensor([0.5, -2., 0.001], device='cuda:0')"]
     sheet = column(*cells, "tensor([0.5, -2., 0.001])", "n/a", "[]", "[null, null]")
     vectors = ValueColumn("v", "vectors").fit(*sheet).read(*sheet).to_list()
-    assert vectors == [vector.tolist()] * 6 + [None] * 3
+    assert vectors == [vector.tolist()] * 8 + [None] * 3
     with pytest.raises(UserError, match="shortened for display"):
         ValueColumn("v", "vectors").fit(*column(str(np.zeros(2000))))
 

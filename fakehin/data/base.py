@@ -10,12 +10,10 @@ import polars as pl
 from fakehin.data.labels import FAKE_OR_REAL, Labels
 from fakehin.data.records import ARTICLE, Record, Records
 from fakehin.data.tables.cells import usual_separators
-from fakehin.data.tables.in_memory import frame_of, written
+from fakehin.data.tables.in_memory import frame_of, sheet_of, written
 from fakehin.data.tables.layout import Cells, Layout
-from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.node_layout import NodeLayout
 from fakehin.data.tables.reader import read_parts
-from fakehin.data.tables.sheet import IN_MEMORY, Sheet
 from fakehin.data.tables.values import LINK_VALUE_COLUMNS, ValueColumn
 from fakehin.data.tables.verdicts import Verdicts
 from fakehin.plugins.base import Plugin
@@ -62,7 +60,7 @@ class Dataset(Plugin):
 
     def read_frame(self, frame: pl.DataFrame, labelled: bool) -> Records:
         """The articles of a table in memory, read as a file would be, but with a record for every row."""
-        return next(self.layout().read([Sheet.of(IN_MEMORY, as_text(frame))], labelled))
+        return next(self.layout().read([sheet_of(frame)], labelled))
 
     def read_claim(self, cells: Cells) -> Records:
         """`read_frame` for one unlabelled row. It need not be written anew when that is."""

@@ -16,11 +16,10 @@ from fakehin.data.loading import names_a_file
 from fakehin.data.records import Record, Records
 from fakehin.data.tables.description import Description, describe, is_description
 from fakehin.data.tables.fitting import adapted
-from fakehin.data.tables.in_memory import frame_of
+from fakehin.data.tables.in_memory import frame_of, sheet_of
 from fakehin.data.tables.layout import Layout
-from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.reader import read_parts
-from fakehin.data.tables.sheet import IN_MEMORY, Sheet
+from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.side_tables import SideTables
 
 Articles = str | Path | pl.DataFrame | pl.LazyFrame | Records | Iterable[Any]
@@ -61,7 +60,7 @@ def read_new(dataset: Dataset, choice: Choice, labelled: bool) -> Iterator[Recor
         return layout.adopt(sheet, columns)
 
     if in_memory:
-        sheets = iter([Sheet.of(IN_MEMORY, as_text(in_memory.frame))])
+        sheets = iter([sheet_of(in_memory.frame)])
     else:
         sheets = read_parts(
             told.path or path, [*columns.values(), *layout.headers], told.sheet, told.encoding

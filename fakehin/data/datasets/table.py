@@ -18,11 +18,11 @@ from fakehin.data.tables.cells import SEPARATORS, infer_separators, split_cells
 from fakehin.data.tables.dates import DateOrder, infer_order, parse_dates
 from fakehin.data.tables.description import Description, NodeSource
 from fakehin.data.tables.fitting import adapted_node, fit_attributes, fit_node, moved, with_profiles
+from fakehin.data.tables.in_memory import sheet_of
 from fakehin.data.tables.layout import Layout
-from fakehin.data.tables.nested import as_text
 from fakehin.data.tables.node_layout import NodeLayout, plain_names
 from fakehin.data.tables.reader import read_parts, read_table
-from fakehin.data.tables.sheet import IN_MEMORY, Sheet
+from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.side_tables import SideTables
 from fakehin.data.tables.values import ValueColumn
 from fakehin.data.tables.verdicts import Verdicts, label_keys
@@ -211,7 +211,7 @@ class Table(Dataset):
             values += [*node.number_columns, *node.vectors.values(), *node.value_headers.values()]
         named += values
         if self.frame is not None:
-            sheet = Sheet.of(IN_MEMORY, as_text(self.frame))
+            sheet = sheet_of(self.frame)
         elif options.path:
             sheet = read_table(options.path, [*texts, *filter(None, named)], options.sheet, options.encoding)
         else:

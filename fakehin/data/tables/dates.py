@@ -14,7 +14,8 @@ from fakehin.errors import UserError
 DateOrder = Literal["day-first", "month-first"]
 
 _ISO = r"^\d{4}-\d\d-\d\d"
-_TIME = r"(?i)[\sT,]+(?:at )?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?(?:\s*[+-]\d\d:?\d\d)?"
+_ZONE = r"(?:\s*(?:GMT|UTC))?(?:\s*[+-]\d\d:?\d\d)?"
+_TIME = r"(?i)[\sT,]+(?:at )?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?" + _ZONE
 _CLOCK = r"(?i)(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))?(?:\s*([ap])\.?m\b\.?)?(?:\s*([+-])(\d\d):?(\d\d))?"
 _NUMERIC = r"\b(?P<first>[0-9]{1,2})[-/. ] ?(?P<second>[0-9]{1,2})[-/. ] ?(?P<year>[0-9]{4}|[0-9]{2})\b"
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)

@@ -1,5 +1,6 @@
 """A table as a Python program holds it: a data frame, dicts or plain texts."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from numbers import Real
@@ -8,7 +9,9 @@ from typing import Any
 import polars as pl
 
 from fakehin.charsets import whole_characters
-from fakehin.data.tables.nested import Fields
+from fakehin.data.tables.nested import Fields, as_text
+from fakehin.data.tables.numbers import TWO_WAYS
+from fakehin.data.tables.sheet import IN_MEMORY, Sheet
 from fakehin.errors import UserError
 
 _MISSING = ("None", "nan", "NaT", "<NA>")
@@ -36,6 +39,13 @@ def frame_of(table: Any) -> pl.DataFrame:
     return Fields().frame([_row(row) for row in (table if _is_collection(table) else [table])])
 
 
+def sheet_of(frame: pl.DataFrame) -> Sheet:
+    """With a row for each of the frame's, and numbers that are as clear as `written` makes them."""
+    numbers = frame.select(pl.selectors.float()).columns
+    cells = as_text(frame).with_columns(pl.selectors.by_name(numbers).str.replace(TWO_WAYS, "${0}0"))
+    return Sheet.of(IN_MEMORY, cells)
+
+
 def _pandas_columns(table: Any) -> dict[str, list[Any]]:
     """A frame's columns or a series' texts, with the named levels of the index. Polars would need pyarrow."""
     levels = {
@@ -61,6 +71,8 @@ def written(value: Any) -> Any:
         in_place = any(cells) and any(isinstance(item, Real) for item in items)  # a vector keeps its gaps
         return cells if in_place else [cell for cell in cells if cell is not None]
     text = str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, Real) and re.match(TWO_WAYS, text):
+        return f"{text}0"  # the number 1.234 cannot mean 1234, as the text can
     return None if text in _MISSING else text.removesuffix(".0")
 
 

@@ -20,7 +20,7 @@ _NUMBER = (
     rf"^~? ?(?P<sign>[-+(])? ?(?P<digits>(?:[0-9]{{1,3}}(?:{_SPACES}[0-9]{{3}})+|[0-9]*)(?:[.,][0-9]+)*)"
     rf"(?:e(?P<exponent>[-+]?[0-9]{{1,3}}))? ?(?P<suffix>{'|'.join(_POWERS)})?[+)]?$"
 )
-_TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _FIX = "Write it with no thousands mark, or set `decimal` to '.' or ',' in the file's description."
 _CODE_WORDS = {
     *("id", "ids", "uid", "code", "zip", "zipcode", "postal", "postcode", "fips", "isbn", "issn", "phone"),
@@ -108,7 +108,7 @@ def holds_amounts(sheet: Sheet, cells: pl.Series) -> bool:
 def _readings(cells: pl.Series) -> pl.DataFrame:
     """Each cell's value if the decimal mark is a `point`, and if it is a `comma`. Null if it cannot be."""
     plain = cells.cast(pl.Float64, strict=False)
-    plain = plain.set((~plain.is_finite() | cells.str.contains(_TWO_WAYS)).fill_null(False), None)
+    plain = plain.set((~plain.is_finite() | cells.str.contains(TWO_WAYS)).fill_null(False), None)
     dotted = cells.str.contains(".", literal=True).fill_null(False)
     read = pl.DataFrame({"point": plain, "comma": plain.set(dotted, None)}).with_columns(suffix=pl.lit(""))
     if (typed := (plain.is_null() & cells.is_not_null()).arg_true()).len():

@@ -15,7 +15,8 @@ from fakehin.data.tables.vectors import read_vectors, usual_width
 from fakehin.errors import UserError, counted
 
 _LIKE_A_DATE = r"(?i)\d[-/:]\d|[a-df-z%]|^\d\d?\.\d\d?\.\d"
-_MILLISECONDS = 1e11  # as seconds, this is thousands of years
+_BARE_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?$"
+_MOST_SECONDS = 1e11  # thousands of years
 _DAY_OF_1970, _DAY_NUMBERS = 25_569, (35_000, 55_000)  # from 1995 to 2050
 
 
@@ -78,6 +79,11 @@ class ValueColumn:
                     f"{sheet.quote(rarer, rarer.is_not_null())} is unlike the other times. "
                     "Write all of them as seconds, or all as 2024-01-31 14:05:00."
                 )
+            if cells.count() and cells.drop_nulls().head(1000).str.contains(_BARE_DATE).all():
+                raise UserError(
+                    f"{sheet.quote(cells, cells.is_not_null())} looks like a date, not like seconds. "
+                    "Write it as 2024-01-31 14:05:00."
+                )
             order = self.date_order or infer_order(sheet, dates)
             style = infer_style(sheet, cells)
             numbers = read_numbers(sheet, cells, style)
@@ -100,7 +106,8 @@ class ValueColumn:
     def _seconds(self, sheet: Sheet, cells: pl.Series) -> pl.Series:
         numbers, dates = _numbers_and_dates(cells)
         seconds = read_numbers(sheet, numbers, self.style)
-        seconds = (seconds / 1000).zip_with((seconds > _MILLISECONDS).fill_null(False), seconds)
+        for _ in ("milliseconds", "microseconds", "nanoseconds"):
+            seconds = (seconds / 1000).zip_with((seconds > _MOST_SECONDS).fill_null(False), seconds)
         if self.day_numbers:
             days = seconds.is_between(*_DAY_NUMBERS).fill_null(False)
             seconds = ((seconds - _DAY_OF_1970) * 86_400).zip_with(days, seconds)

@@ -12,7 +12,7 @@ from fakehin.errors import UserError, counted
 
 _PART_NUMBERS = 1_000_000
 # What surrounds the numbers when JSON, Python, NumPy or PyTorch writes a list.
-_WRAPPING = r"""\b(?:np\.)?(?:float|int)\d\d\(|^\w*\(|, *dtype=.*$|[\[\](){}"']"""
+_WRAPPING = r"""\b(?:np\.)?(?:float|int)\d\d\(|^\w*\(|, *\w+=.*$|[\[\](){}"']"""
 
 
 def is_vector_file(source: str) -> bool:
@@ -65,7 +65,7 @@ def load_vectors(path: Path, sheet: Sheet, width: int | None) -> pl.Series:
 
 def _lists(sheet: Sheet, cells: pl.Series) -> pl.Series:
     text = without_placeholders(cells).str.replace_all(_WRAPPING, " ")
-    european = text.str.contains(";", literal=True).fill_null(False)  # 0,1; 0,2
+    european = cells.str.contains(r";|,[0-9]+[\s|]+-?[0-9]+,[0-9]").fill_null(False)  # 0,1; 0,2 or 0,1 0,2
     if european.any():
         text = text.str.replace_all(",", ".", literal=True).zip_with(european, text)
     words = text.str.replace_all(r"\b(?:null|None)\b", "nan").str.extract_all(r"[^\s,;|]+")
