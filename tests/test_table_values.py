@@ -23,6 +23,7 @@ from fakehin.data.tables.numbers import infer_style, read_numbers
 from fakehin.data.tables.sheet import Sheet
 from fakehin.data.tables.values import LINK_VALUE_COLUMNS, ValueColumn
 from fakehin.errors import UserError
+from fakehin.graph.link_values import LinkSpace
 from fakehin.serving.app import create_app
 
 FILES = {
@@ -291,6 +292,16 @@ def test_a_new_description_brings_its_own_files_and_more_aliases(trained, write,
 def test_a_new_file_that_does_not_fit_is_refused(trained, write, old, new, said):
     with pytest.raises(UserError, match=said):
         read(trained, write("new.csv", AS_CSV.replace(old, new)))
+
+
+def test_nothing_that_is_given_for_a_new_file_is_passed_over_in_silence(trained, write, tmp_path, capsys):
+    np.save(tmp_path / "new.npy", [[7, 8, 9]])
+    write("new.csv", AS_CSV)
+    told = "path: new.csv\nvectors: {IMAGE: new.npy}\nnode_links: {folows: {path: f.csv, source_type: user}}"
+    assert read(trained, write("new.yaml", told)).attributes["image"].to_list() == [[7, 8, 9]]
+    assert "no relation 'folows'" in " ".join(capsys.readouterr().err.split())
+    LinkSpace(kinds=["deny"]).merge(pl.DataFrame({"row": [0], "kind": ["refute"]}), np.zeros(1), (1, 1))
+    assert "'refute', are of no kind" in capsys.readouterr().err
 
 
 def test_a_claim_may_leave_values_out(trained, capsys):

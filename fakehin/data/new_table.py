@@ -10,6 +10,7 @@ import polars as pl
 from fakehin import console
 from fakehin.config import Choice
 from fakehin.config.layers import merge
+from fakehin.config.options import Options
 from fakehin.data.arguments import data_choice
 from fakehin.data.base import Dataset
 from fakehin.data.loading import names_a_file
@@ -49,7 +50,7 @@ def read_new(dataset: Dataset, choice: Choice, labelled: bool) -> Iterator[Recor
             else dataset.read(path, labelled)
         )
     layout = dataset.layout()
-    described = _described(path, layout) if is_description(path) else {"path": path}
+    described = _described(path, layout, dataset.options) if is_description(path) else {"path": path}
     told = Description.parse(merge({"data": described}, {"data": options})["data"], "data")
     sides, columns = SideTables(told), _columns(told)
     layout = adapted(layout, sides)
@@ -88,13 +89,17 @@ def read_articles(dataset: Dataset, articles: Articles, **columns: Any) -> Itera
         yield dataset.read_frame(frame_of(articles), labelled=False)
 
 
-def _described(path: Path, layout: Layout) -> dict[str, object]:
-    """A description may have been written for a model with more node types."""
+def _described(path: Path, layout: Layout, trained: Options) -> dict[str, object]:
+    """A description may have been written for a model with more node types or relations."""
     settings = describe(path)
     del settings["name"]
-    for kind in sorted(settings.get("nodes", {}).keys() - {node.node_type for node in layout.nodes}):
-        console.note(f"{path}: this model has no node type {kind!r}, so that is not read.")
-        del settings["nodes"][kind]
+    known = {("nodes", "node type"): {node.node_type for node in layout.nodes}}
+    if isinstance(trained, Description):
+        known["node_links", "relation"] = set(trained.node_links)
+    for (key, what), names in known.items():
+        for name in sorted(settings.get(key, {}).keys() - names):
+            console.note(f"{path}: this model has no {what} {name!r}, so that is not read.")
+            del settings[key][name]
     return settings
 
 

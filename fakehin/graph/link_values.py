@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
+from fakehin import console
 from fakehin.data.tables.values import kind_keys
+from fakehin.errors import listing
 
 HEAVIEST = 1e6
 """In typical weights. No link is stronger than one of this weight, which also stands in for infinity."""
@@ -80,6 +82,11 @@ class LinkSpace:
             if "kind" in links:
                 spellings = links["kind"].unique()
                 known = _kinds(spellings).cast(pl.Enum(self.kinds), strict=False).to_physical().cast(pl.Int32)
+                if spellings.count() and not known.count():
+                    console.warn(
+                        f"These links, such as {spellings.drop_nulls().min()!r}, are of no kind that "
+                        f"training saw: {listing(self.kinds)}."
+                    )
                 codes = links["kind"].replace_strict(spellings, known.fill_null(-1)).to_numpy()[named]
             places = (entries[codes >= 0].astype(np.int32), codes[codes >= 0].astype(np.int32))
             ones = np.ones(len(places[0]), np.float32)

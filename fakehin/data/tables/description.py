@@ -47,6 +47,10 @@ class ValueColumns(Options):
     vectors: dict[Name, Name] = Field(default_factory=dict)
     """For each vector's name, its column of lists, or a .npy file with a row for each row of the table."""
 
+    def vector(self, name: str) -> str | None:
+        """The column or file of the vector with this name, in any letter case."""
+        return {key.casefold(): source for key, source in self.vectors.items()}.get(name.casefold())
+
     @pydantic.field_validator("vectors", mode="before")
     @classmethod
     def _by_name(cls, value: Any) -> Any:

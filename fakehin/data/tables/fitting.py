@@ -113,13 +113,12 @@ def moved(
     columns: Sequence[ValueColumn], told: ValueColumns, side: ProfileTable | None = None
 ) -> list[ValueColumn]:
     """The same numbers and vectors, under the headers that are given for them now."""
-    in_side = side.vectors if side else {}
-    named = [*told.number_columns, *told.vectors, *(side.number_columns if side else ()), *in_side]
+    named = [name for each in (told, side) if each for name in (*each.number_columns, *each.vectors)]
     known = {column.name.casefold() for column in columns}
     if strangers := [name for name in named if name.casefold() not in known]:
         console.note(f"This model was trained without {listing(strangers)}, so that is not read.")
     return [
-        _under(_under(column, in_side.get(column.name), True), told.vectors.get(column.name))
+        _under(_under(column, side and side.vector(column.name), True), told.vector(column.name))
         for column in columns
     ]
 

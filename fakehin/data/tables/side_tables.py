@@ -1,6 +1,6 @@
 """The files that a description names beside the table of articles."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,14 @@ import polars as pl
 from fakehin import console
 from fakehin.data.records import Records, Relation
 from fakehin.data.tables.cells import SEPARATORS, joined, split_cells
-from fakehin.data.tables.description import Description, LinkTable, NodeLinkTable, ProfileTable, SideTable
+from fakehin.data.tables.description import (
+    Description,
+    LinkTable,
+    NodeLinkTable,
+    ProfileTable,
+    SideTable,
+    ValueColumns,
+)
 from fakehin.data.tables.layout import Layout
 from fakehin.data.tables.node_layout import NodeLayout, plain_names
 from fakehin.data.tables.numbers import infer_style, read_numbers
@@ -40,7 +47,7 @@ class SideTables:
                 for node in layout.nodes
                 if node.node_type in tables
             }
-            return layout.read(sheets, labelled, linked, _loaded(told.vectors, sheet, layout.attributes))
+            return layout.read(sheets, labelled, linked, _loaded(told, sheet, layout.attributes))
         return layout.read(sheets, labelled)
 
     def node_attributes(self, layout: Layout) -> dict[str, pl.DataFrame]:
@@ -49,7 +56,7 @@ class SideTables:
         for node in layout.nodes:
             if node.attributes and (table := self.profile_table(node)):
                 sheet, names = self.profile_sheet(table, node)
-                values = _loaded(table.vectors, sheet, node.attributes)
+                values = _loaded(table, sheet, node.attributes)
                 for column in node.attributes:
                     cells = None if column.name in values else sheet.find(column.header, column.name)
                     if cells is not None:
@@ -201,12 +208,12 @@ class SideTables:
         return [*own, *plain_names(node.node_type), "name"]
 
 
-def _loaded(sources: Mapping[str, str], sheet: Sheet, columns: Sequence[ValueColumn]) -> dict[str, pl.Series]:
+def _loaded(told: ValueColumns, sheet: Sheet, columns: Sequence[ValueColumn]) -> dict[str, pl.Series]:
     """Those of the vectors that are in files."""
     return {
         column.name: load_vectors(Path(source), sheet, column.width).alias(column.name)
         for column in columns
-        if column.holds == "vectors" and is_vector_file(source := sources.get(column.name, ""))
+        if column.holds == "vectors" and is_vector_file(source := told.vector(column.name) or "")
     }
 
 
