@@ -254,6 +254,7 @@ def test_only_its_own_names_and_origin_and_the_token_get_through(client, address
 def test_on_loopback_no_token_is_needed(fitted):
     local = TestClient(create_app(fitted.predictor), base_url="http://localhost")
     assert local.post("/predict", json=CLAIM).json()[0]["id"] == CLAIM[0]["id"]
+    assert local.get("/page/about").json()["keeps_texts"] is True
 
 
 def test_the_command_refuses_before_it_loads_anything(cli, address, monkeypatch):

@@ -95,7 +95,7 @@ def _warn_of_flags(predictor: "Predictor", claim: "Records") -> None:
         if wording and flag == UNFAMILIAR:
             console.warn("This text is like no past claim, so the model cannot judge its wording.")
         elif wording and flag.startswith("unknown"):
-            console.warn(f"This claim has an {wording}, so its score rests on the rest.")
+            console.warn(f"This claim has an {wording}, which is scored as having no record.")
 
 
 def open_claims(

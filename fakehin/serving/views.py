@@ -48,6 +48,7 @@ def about(predictor: Predictor) -> dict[str, Any]:
         ],
         "synthetic": checkpoint.config.data.name == "demo",
         "verdicts": len(archive.cases) or sum(counts),
+        "keeps_texts": checkpoint.config.keep_texts,
         "dates": [str(date) for date in date_span(archive.cases) or ()],
         "fake_labels": list(predictor.task.labels.fake),
         "fake_share": sum(counts[index] for index in predictor.task.fake_classes) / sum(counts),

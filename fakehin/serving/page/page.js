@@ -40,8 +40,10 @@ function describe() {
   const dates = model.dates.length ? `, from ${model.dates.map(month).join(" to ")}` : "";
   const columns = [...model.text_columns, ...[...model.nodes, ...model.values].map(({ column }) => column)].map((name) => `“${name}”`);
   $("model").textContent = `Learned from ${counted(model.verdicts, model.synthetic ? "synthetic verdict" : "past verdict")}${dates}.`;
+  if (!model.keeps_texts) $("model").append(" It keeps none of their texts, so it finds no past fact-checks.");
   $("no-verdict").textContent = model.no_verdict;
-  $("usual").textContent = `Of all past claims, ${percent(model.fake_share)} were ruled ${new Intl.ListFormat("en", { type: "disjunction" }).format(model.fake_labels) || "fake"}.`;
+  const fake = new Intl.ListFormat("en", { type: "disjunction" }).format(model.fake_labels);
+  if (fake) $("usual").textContent = `Of all past claims, ${percent(model.fake_share)} were ruled ${fake}.`;
   if (model.roc_auc) {
     $("tested").textContent = `In testing, it put a fake claim above a real one ${percent(model.roc_auc)} of the time, where chance is 50%.`;
   }
