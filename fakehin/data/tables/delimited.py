@@ -16,7 +16,7 @@ import polars as pl
 
 from fakehin import console
 from fakehin.data.tables.header import HEAD_ROWS, check_header, find_header, under_header
-from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.sheet import Sheet, check_width
 from fakehin.errors import UserError
 
 BLOCK_CHARACTERS = 4_000_000
@@ -57,6 +57,7 @@ def read_delimited(source: str, stream: TextIO, expected: Sequence[str], or_line
     if expected and not found:
         check_header(source, head[position:])
     header = next(islice(csv.reader(iter(stream.readline, ""), delimiter=delimiter), position, None))
+    check_width.get()(len(header))
     body = _Body(source, stream, delimiter if len(header) > 1 else _NO_DELIMITER, header, position + 1)
     yield from under_header(source, header, position + 2, body.grids())
 

@@ -11,8 +11,8 @@ from fakehin import console
 from fakehin.data.tables.sheet import Sheet, keys
 from fakehin.errors import UserError, clipped
 
-HEAD_ROWS = 50
-"""How far down a file its header may be."""
+HEAD_ROWS, HEAD_COLUMNS = 50, 20_000
+"""How far down a file its header may be, and how far across it is looked at."""
 
 Row = Sequence[str | None]
 _NUMBER = re.compile(r"(?!(19|20)\d\d$)\d[\d.:/-]*")  # a year may well head a column
@@ -24,7 +24,7 @@ def find_header(head: Sequence[Row], expected: Iterable[str]) -> tuple[int, int]
 
     Where no row has any, the header is the first row that is not much narrower than the widest.
     """
-    wanted = set(keys(expected))
+    wanted, head = set(keys(expected)), [row[:HEAD_COLUMNS] for row in head]
     cells = iter(keys(cell and cell[:200] for row in head for cell in row))
     filled = [{next(cells) for _ in row} - {None, ""} for row in head]
     widest = max(map(len, filled), default=0)

@@ -11,7 +11,7 @@ import polars as pl
 
 from fakehin import console
 from fakehin.charsets import whole_characters
-from fakehin.data.tables.sheet import IN_MEMORY, Sheet, keys
+from fakehin.data.tables.sheet import IN_MEMORY, Sheet, check_width, keys
 from fakehin.errors import UserError, clipped, listing
 
 BLOCK_CHARACTERS = 4_000_000
@@ -199,6 +199,7 @@ class Fields:
                     f"{self.source} has many rare fields, such as {example!r}. Only those you name are read."
                 )
         self.known.update(f"{prefix}{key}" for key in counts)
+        check_width.get()(len(self.known))
         return list(counts)
 
 

@@ -11,7 +11,7 @@ from fakehin.data.tables import workbook
 from fakehin.data.tables.containers import PlainFile, plain_file
 from fakehin.data.tables.delimited import read_delimited
 from fakehin.data.tables.nested import as_text, read_json, read_json_lines
-from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.sheet import Sheet, check_width
 from fakehin.errors import UserError
 
 PART_ROWS = 50_000
@@ -63,6 +63,7 @@ def _read_text(file: PlainFile, expected: Sequence[str], encoding: str | None) -
 def _read_parquet(file: PlainFile) -> Iterator[Sheet]:
     try:
         table = pl.scan_parquet(file.path, glob=False)
+        check_width.get()(len(table.collect_schema()))
         rows = table.select(pl.len()).collect().item()
         table = table.with_columns(_range_indexes(file.path))
         for start in range(0, rows or 1, PART_ROWS):

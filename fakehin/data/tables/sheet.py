@@ -1,6 +1,7 @@
 """A table as text, whatever its format: named columns, and each row's place in its file."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -14,6 +15,8 @@ from fakehin.text.normal_forms import header_key
 IN_MEMORY = "The table"
 """What messages call a table that is not a file."""
 DecimalMark = Literal[".", ","]
+check_width: ContextVar[Callable[[int], None]] = ContextVar("check_width", default=lambda columns: None)
+"""Is told a table's width before its cells are read, so that a server can refuse it at once."""
 
 
 def keys(names: Iterable[str | None]) -> list[str]:

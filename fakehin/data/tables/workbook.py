@@ -13,7 +13,7 @@ import polars as pl
 from fakehin import console
 from fakehin.data.tables.containers import ZIP, PlainFile
 from fakehin.data.tables.header import HEAD_ROWS, check_header, find_header, under_header
-from fakehin.data.tables.sheet import Sheet
+from fakehin.data.tables.sheet import Sheet, check_width
 from fakehin.errors import UserError, listing, unknown
 
 SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
@@ -38,6 +38,7 @@ def read_workbook(
     if len(grids) > 1:
         console.note(f"{file.source}: reading the sheet {name!r}, of {listing(grids)}.")
     grid, (position, _) = grids[name], headers[name]
+    check_width.get()(grid.width)
     if expected and not most:
         check_header(file.source, heads[name][position:])
     starts = range(position + 1, max(grid.height, position + 2), part_rows)
