@@ -206,13 +206,17 @@ def test_each_limit_is_named(client, monkeypatch):
         monkeypatch.setattr(limits, name, limit)
     with zipfile.ZipFile(book := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", " " * 2_000_001)
+    wide = {f"c{number}": "a" for number in range(501)}
     for route, body, limit in (
         ("/predict", b" " * 1_000_001, "over 1 MB"),
         ("/predict", iter([b" " * 600_000] * 2), "over 1 MB"),
         ("/predict", json.dumps([{"claim": "a"}] * 20_001), "over 20,000 rows"),
         ("/explain", json.dumps([{"claim": "a"}] * 1001), "over 1,000 rows"),
-        ("/predict", json.dumps([{"by": dict.fromkeys(range(501))}]), "over 500 columns"),
+        ("/predict", json.dumps([{"by": wide}]), "over 500 columns"),
         ("/rank?filename=a.csv", "claim\n" + "a\n" * 20_001, "a.csv has over 20,000 rows"),
+        # These have no column of claims, so they get a 413 only if their width is checked first.
+        ("/rank?filename=a.csv", ",".join(wide), "a.csv has over 500 columns"),
+        ("/rank?filename=a.json", json.dumps([wide]), "a.json has over 500 columns"),
         ("/rank?filename=a.xlsx", book.getvalue(), "over 2 MB"),
         ("/rank?filename=a.xlsx.gz", gzip.compress(book.getvalue()), "over 2 MB"),
         ("/rank?filename=a.csv.gz", gzip.compress(b"a" * 2_000_001), "over 2 MB"),

@@ -20,6 +20,7 @@ from fakehin.data.records import Records
 from fakehin.data.tables.containers import plain_file
 from fakehin.data.tables.description import is_description
 from fakehin.data.tables.in_memory import frame_of
+from fakehin.data.tables.sheet import check_width
 from fakehin.errors import UserError, clipped
 from fakehin.serving import limits
 from fakehin.serving.limits import TooLarge
@@ -133,6 +134,11 @@ def _unpacked_bytes(path: Path) -> int:
 
 
 def _within_limits(parts: Any, name: str, most: int) -> list[Records]:
+    def narrow(columns: int) -> None:
+        if columns > limits.MAX_COLUMNS:
+            raise TooLarge(name, f"{limits.MAX_COLUMNS:,} columns")
+
+    check_width.set(narrow)  # each request's work has a context of its own
     read: list[Records] = []
     size = 0
     with closing(parts):  # or a reader's own temporary files would wait for the garbage collector
@@ -141,8 +147,7 @@ def _within_limits(parts: Any, name: str, most: int) -> list[Records]:
             size += part.articles["text"].str.len_bytes().cast(float).sum()
             if sum(map(len, read)) > most:
                 raise TooLarge(name, f"{most:,} rows")
-            if part.columns.width > limits.MAX_COLUMNS:
-                raise TooLarge(name, f"{limits.MAX_COLUMNS:,} columns")
+            narrow(part.columns.width)
             if size > limits.MAX_UNPACKED_BYTES:
                 raise TooLarge(name, f"{limits.MAX_UNPACKED_BYTES / 1e6:g} MB of text")
     return read
