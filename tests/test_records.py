@@ -1,5 +1,6 @@
 """Records that hold more than names: link values, attributes, and links between nodes."""
 
+import datetime
 import json
 import pickle
 from dataclasses import replace
@@ -116,6 +117,13 @@ def test_inspection_counts_and_prints_what_a_graph_holds(capsys):
     assert report["node_links"] == [{"relation": list(FOLLOWS), "links": 1, "touching": 1}]
     print_inspection(json.loads(json.dumps(report)))
     assert "user follows user" in capsys.readouterr().out
+
+
+def test_values_that_do_not_fit_are_refused():
+    with pytest.raises(UserError, match="a time in seconds"):
+        Records.of([Record("a", nodes={"user": [Link("ann", time=datetime.date(2024, 1, 31))]})])
+    with pytest.raises(UserError, match="a row for each"):
+        check_limits(replace(Records.of(ROWS), attributes=pl.DataFrame({"likes": range(99)})), "mine")
 
 
 def test_the_audit_finds_a_label_in_a_weight_a_number_or_a_vector():

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import torch
 from fastapi.testclient import TestClient
 
 import fakehin
@@ -302,6 +303,11 @@ def test_nothing_that_is_given_for_a_new_file_is_passed_over_in_silence(trained,
     assert "no relation 'folows'" in " ".join(capsys.readouterr().err.split())
     LinkSpace(kinds=["deny"]).merge(pl.DataFrame({"row": [0], "kind": ["refute"]}), np.zeros(1), (1, 1))
     assert "'refute', are of no kind" in capsys.readouterr().err
+
+
+def test_a_row_may_hold_tensors(trained):
+    tensors = ROW | {"Likes": torch.tensor(2.5), "sound": torch.tensor([3.0, 4.0], requires_grad=True)}
+    assert read(trained, [tensors]).attributes["Likes", "sound"].rows() == [(2.5, [3, 4])]
 
 
 def test_a_claim_may_leave_values_out(trained, capsys):

@@ -37,6 +37,8 @@ def check_limits(records: Records, source: str, rows: pl.Series | None = None) -
 
 
 def _check_graph(records: Records, source: str) -> None:
+    if records.attributes.width and records.attributes.height != len(records):
+        raise UserError(f"{source}: `attributes` needs a row for each of the {len(records):,} articles.")
     for relation in records.node_links:
         named = isinstance(relation, tuple) and len(relation) == 3
         if not named or ARTICLE in relation[::2] or relation[1].startswith("rev_"):

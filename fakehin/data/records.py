@@ -11,6 +11,7 @@ import polars as pl
 
 from fakehin.charsets import whole_characters
 from fakehin.data.attributes import Attributes, attribute_table
+from fakehin.errors import UserError
 from fakehin.text.normal_forms import name_key_v1, text_key
 
 ARTICLE = "article"
@@ -92,7 +93,11 @@ def link_table(nodes_by_row: Iterable[Iterable[Node | str]]) -> pl.DataFrame:
     if not any(isinstance(node, Link) for _, node in found):
         return links
     values = {name: [_whole(getattr(node, name, None)) for _, node in found] for name in LINK_VALUES}
-    links = links.hstack([column for column in pl.DataFrame(values, LINK_VALUES) if column.count()])
+    try:
+        links = links.hstack([column for column in pl.DataFrame(values, LINK_VALUES) if column.count()])
+    except TypeError as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"A Link takes a weight, a kind as text and a time in seconds: {cause}") from error
     attributes = attribute_table([getattr(node, "attributes", {}) for _, node in found])
     return links.with_columns(attributes.to_struct("attributes")) if attributes.width else links
 

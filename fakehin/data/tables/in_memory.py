@@ -6,6 +6,7 @@ from itertools import chain
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fakehin.charsets import whole_characters
@@ -65,6 +66,8 @@ def written(value: Any) -> Any:
         return whole_characters(value)
     if isinstance(value, Mapping):
         return {str(key): written(inner) for key, inner in value.items()}
+    if hasattr(value, "detach") or (isinstance(value, np.ndarray) and not value.ndim):  # a tensor, say
+        return written(value.tolist())
     if _is_collection(value):
         items = list(value)
         cells = list(map(written, items))
