@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from fakehin.config import FOLDS, Choice, Config, SplitConfig
-from fakehin.config.layers import Settings, merge
+from fakehin.config.layers import Settings, as_list, merge
 from fakehin.config.options import Options
 from fakehin.data.loading import Data, names_a_file
 from fakehin.errors import UserError, unknown
@@ -70,7 +70,7 @@ class BenchmarkConfig(RunsConfig):
         listed = config.pop("models", None), overrides.pop("models", None)
         own, shared = cls.separate(merge(config, overrides))
         if "train_ratios" in own:
-            own["train_ratios"] = _listed(own["train_ratios"])
+            own["train_ratios"] = as_list(own["train_ratios"])
         model = Config.parse(shared).model
         shared.pop("model", None)
         variants = _with_models(_choose(*listed, models, model.name or DEFAULT_MODELS), model)
@@ -99,10 +99,6 @@ class BenchmarkConfig(RunsConfig):
         return [asked.model_copy(update={"train_ratio": r, "fold": fold}) for r in ratios for fold in folds]
 
 
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
 def _datasets(configured: Any, override: Any, chosen: Any) -> list[Choice]:
     """Options with no dataset named, such as a table's columns, go to the files, or else to everything."""
 
@@ -112,7 +108,7 @@ def _datasets(configured: Any, override: Any, chosen: Any) -> list[Choice]:
     if isinstance(override, list | tuple):
         override, chosen = None, chosen or override
     beneath = None if isinstance(configured, list | tuple) else configured
-    choices = [choice(beneath, one) for one in _listed(chosen) or _listed(configured) or [None]]
+    choices = [choice(beneath, one) for one in as_list(chosen) or as_list(configured) or [None]]
     files = [one for one in choices if "path" in one.options or names_a_file(one.name or "demo")]
     return [
         choice(one.model_dump(exclude_unset=True), override if one in (files or choices) else None)
@@ -137,7 +133,7 @@ def _choose(configured: Any, override: Any, chosen: Any, default: Any) -> dict[s
 def _variants(listed: Any) -> dict[str, Settings]:
     """Names, and mappings from a name to its settings, as one mapping."""
     variants: dict[str, Settings] = {}
-    for entry in _listed(listed):
+    for entry in as_list(listed):
         for name, changes in (entry if isinstance(entry, Mapping) else {str(entry): None}).items():
             if not isinstance(changes, Mapping | None):
                 raise UserError(

@@ -8,7 +8,7 @@ import pydantic
 import yaml
 from pydantic import Field
 
-from fakehin.config.layers import Settings, merge
+from fakehin.config.layers import Settings, as_list, merge
 from fakehin.config.options import Options
 from fakehin.errors import UserError
 from fakehin.metric_names import Metric
@@ -33,11 +33,7 @@ class Choice(Options):
         return dict(self.model_extra or {})
 
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Choices = Annotated[list[Choice], pydantic.BeforeValidator(_as_list)]
+Choices = Annotated[list[Choice], pydantic.BeforeValidator(as_list)]
 
 
 class NodeChoice(Choice):
@@ -121,7 +117,7 @@ class Config(Options):
     refit: bool = False
     keep_texts: bool = True
     """Whether the checkpoint keeps training texts, to show as past verdicts."""
-    keep_columns: Annotated[list[str], pydantic.BeforeValidator(_as_list)] = []
+    keep_columns: Annotated[list[str], pydantic.BeforeValidator(as_list)] = []
     """The columns that are kept with them, such as a URL."""
     text_version: Literal[1, 2] = 2
     """The version of the tokenizer and of name matching. Models of release 0.1.0 use version 1."""

@@ -29,6 +29,11 @@ FLAG_KEYS = {
 """The config key that each flag or Lightning argument sets. Keyword arguments accept these names too."""
 
 
+def as_list(value: Any) -> list[Any]:
+    """A setting that may hold several values, one, or none."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
 def merge(*layers: Mapping[str, Any]) -> Settings:
     """Each layer overrides those before it. A dotted key, such as `train.lr`, reaches into a section."""
     merged: Settings = {}

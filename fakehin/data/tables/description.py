@@ -8,7 +8,7 @@ import pydantic
 from pydantic import Field
 
 from fakehin.charsets import codec_name
-from fakehin.config.layers import Settings, read_yaml
+from fakehin.config.layers import Settings, as_list, read_yaml
 from fakehin.config.options import Options
 from fakehin.data.records import ARTICLE, LINK_VALUES
 from fakehin.data.tables.dates import DateOrder
@@ -23,10 +23,6 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, int | float) else value
 
 
-def _as_list(value: Any) -> Any:
-    return [] if value is None else value if isinstance(value, list | tuple) else [value]
-
-
 def _merged(value: Any, short: str) -> Any:
     """When layers merge, a bare string becomes a `name`. Here it stands for the key `short`."""
     if isinstance(value, dict) and "name" in value:
@@ -35,7 +31,7 @@ def _merged(value: Any, short: str) -> Any:
 
 
 Name = Annotated[str, pydantic.BeforeValidator(_as_text)]
-Names = Annotated[list[Name], pydantic.BeforeValidator(_as_list)]
+Names = Annotated[list[Name], pydantic.BeforeValidator(as_list)]
 Encoding = Annotated[Name, pydantic.AfterValidator(codec_name)]
 
 
@@ -61,7 +57,7 @@ class ValueColumns(Options):
             )
         if isinstance(value, dict):
             return value
-        return {Path(str(each)).stem if is_vector_file(str(each)) else each: each for each in _as_list(value)}
+        return {Path(str(each)).stem if is_vector_file(str(each)) else each: each for each in as_list(value)}
 
     @pydantic.model_validator(mode="after")
     def _distinct(self) -> Self:
