@@ -62,6 +62,7 @@ def test_every_format_may_be_packed_or_piped(read, monkeypatch, kind):
     content = FILES[kind]
     for suffix, module in {"gz": gzip, "bz2": bz2, "xz": lzma}.items():
         assert read(f"t.{kind}.{suffix}", module.compress(content)).equals(TABLE)
+    assert read(f"t.{kind}.bz2", bz2.compress(content, compresslevel=1)).equals(TABLE)
     from_a_mac = {"export/": "", f"export/t.{kind}": content, f"__MACOSX/export/._t.{kind}": "x"}
     assert read("t.zip", zipped(**from_a_mac)).equals(TABLE)
     for piped in (content, gzip.compress(content)):

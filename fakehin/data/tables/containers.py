@@ -19,7 +19,8 @@ from fakehin.files import STANDARD_INPUT
 
 MAX_EXPANSION, ALWAYS_UNPACKED_BYTES = 200, 2**27
 ZIP = b"PK\x03\x04"
-_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ\0": lzma}
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"\xfd7zXZ\0": lzma}
+_COMPRESSIONS |= {b"BZh%d1AY" % level: bz2 for level in range(1, 10)}
 _PARTS_OF_A_WORKBOOK = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 _DAMAGE = (
     zipfile.BadZipFile,

@@ -118,7 +118,7 @@ def moved(
     if strangers := [name for name in named if name.casefold() not in known]:
         console.note(f"This model was trained without {listing(strangers)}, so that is not read.")
     return [
-        _under(_under(column, side and side.vector(column.name), True), told.vector(column.name))
+        _under(_under(column, side.vector(column.name) if side else None, True), told.vector(column.name))
         for column in columns
     ]
 
