@@ -86,6 +86,13 @@ def test_a_row_with_no_mass_stays_at_zero_and_the_others_are_centred():
     np.testing.assert_allclose(values[:, 0], [1, 0, -2, 1], atol=1e-6)
 
 
+@pytest.mark.parametrize("kind", [np.int32, np.int64])
+def test_a_block_takes_entries_in_any_order(kind):
+    entries = np.array([1, 2, 3, 4], "f4"), np.array([2, 0, 1, 0], kind), np.array([0, 2, 4], kind)
+    block = Block(scipy.sparse.csr_array(entries), np.zeros(2))
+    assert block.times(torch.eye(3)).tolist() == [[2, 0, 1], [4, 3, 0]]
+
+
 def test_a_block_of_two_hops_acts_as_their_product():
     rng = np.random.default_rng(0)
     torch.manual_seed(0)

@@ -15,6 +15,7 @@ from torch import Tensor
 from fakehin.graph.batch import Features
 from fakehin.graph.hin import Matrix
 from fakehin.graph.sparse import SparseMatrix
+from fakehin.text.csr import with_values
 
 TOLERANCE = 0.01
 MOST_STEPS = 300
@@ -81,7 +82,10 @@ class Block:
         return reduce(lambda right, factor: factor.T @ right, self._factors, values)
 
     def _entries_squared(self) -> Matrix:
-        return self.matrix.power(2) if scipy.sparse.issparse(self.matrix) else self.matrix**2
+        if not scipy.sparse.issparse(self.matrix):
+            return self.matrix**2
+        # `power` would sort the entries in place, under the tensors that share them.
+        return with_values(self.matrix, self.matrix.data**2)
 
 
 class Ridge:
