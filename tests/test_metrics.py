@@ -96,6 +96,16 @@ def test_the_temperature_undoes_a_known_scale(task, scale):
     assert found == pytest.approx(scale, rel=0.05)
 
 
+@each_task
+@pytest.mark.parametrize("scale", [1, 3])
+def test_a_new_base_rate_can_be_kept_out_of_the_temperature(task, scale):
+    logits, targets = draw(task, 5000)
+    logits[:, 0] += 3
+    shifted = torch.tensor(logits * scale).float(), torch.tensor(targets)
+    assert fit_temperature(*shifted) > 1.5 * scale
+    assert fit_temperature(*shifted, any_base_rate=True) == pytest.approx(scale, rel=0.15)
+
+
 def test_a_few_right_answers_do_not_make_a_model_certain():
     assert fit_temperature(torch.eye(2).repeat(5, 1), torch.arange(2).repeat(5)) > 0.2
 

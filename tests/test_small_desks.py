@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from planted import planted
 from sklearn.metrics import log_loss
 
 import fakehin
@@ -83,6 +84,14 @@ def test_samples_of_a_real_archive(rows, share, two_labels, seed, real_data, tmp
     # The archive's own dates would put most true claims in the training rows, which is drift.
     own = own.with_columns(pl.col("date").shuffle(seed))
     check_supported(own, new, tmp_path / "desk", refit=seed % 2 == 0)
+
+
+def test_a_refit_is_not_flattened_by_a_change_that_it_has_learned(tmp_path):
+    rng, days = np.random.default_rng(0), np.arange(1000) // 5
+    labels = np.where((days >= 160) | (rng.random(1000) < 0.35), "fake", "real")
+    rows = planted(1100).select("text", speaker="creator")
+    own = rows.head(1000).with_columns(label=labels, date=pl.Series(days).cast(pl.Date))
+    assert fit(own, tmp_path / "desk", refit=True).predictor.predict(rows.tail(100))["p_fake"].mean() > 0.85
 
 
 def test_a_few_validation_rows_of_one_class_leave_the_temperature_alone():

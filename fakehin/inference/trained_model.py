@@ -44,6 +44,7 @@ class TrainedModel:
     """`temperature` is its calibrator: logits are divided by it. `best_epoch` counts from 1.
 
     `class_weights` scale the probabilities of a model whose loss could not take them.
+    `refit_temperature` is the temperature for a refit of it, if that differs, and is not stored.
     """
 
     config: Config
@@ -54,6 +55,7 @@ class TrainedModel:
     seen_labels: list[str] | None = None
     temperature: float = 1.0
     class_weights: list[float] | None = None
+    refit_temperature: float | None = None
 
     @classmethod
     def untrained(

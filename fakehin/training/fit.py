@@ -14,6 +14,7 @@ from fakehin.data.labels import Task
 from fakehin.data.splits import Split
 from fakehin.errors import Diverged
 from fakehin.evaluation import metrics
+from fakehin.evaluation.calibration import fit_temperature
 from fakehin.evaluation.threshold import choose_threshold
 from fakehin.inference.checkpoint import Checkpoint
 from fakehin.inference.trained_model import TrainedModel, choose_device
@@ -71,6 +72,10 @@ class Run:
             if labelled := self.data.graph("val"):
                 logits = trained.logits(labelled.graph) if module.val_logits is None else module.val_logits
                 val[job.split].append(trained.probabilities(logits))
+                if trained.temperature != 1 and labelled.dates is not None and "dates" in trained.model.reads:
+                    # A refit will have learned any new base rate that these rows brought.
+                    classes = labelled.targets.classes
+                    trained.refit_temperature = fit_temperature(logits, classes, any_base_rate=True)
             if labelled := self.data.graph("test"):
                 test.append(trained.probabilities(trained.logits(labelled.graph)))
             self._so_far.finished.append(trained.state())
@@ -115,7 +120,7 @@ class Run:
         run.earlier, run.finished = run.finished, []
         for job, chosen in zip(self.experiment.jobs(), members, strict=True):
             trained = self.train_one(self.experiment.refit_job(job, chosen)).trained
-            refitted.append(replace(trained, temperature=chosen.temperature))
+            refitted.append(replace(trained, temperature=chosen.refit_temperature or chosen.temperature))
             run.finished.append(refitted[-1].state())
         return refitted
 
