@@ -159,6 +159,13 @@ def test_training_or_an_option_settles_what_a_lone_cell_means():
     assert numbers("1.234", "56", decimal=",") == [1234, 56]
 
 
+def test_a_float_in_parquet_is_never_in_thousands(tmp_path):
+    path = tmp_path / "table.parquet"
+    pl.DataFrame({"text": "a", "label": "fake", "likes": [1.125, 2.0]}).write_parquet(path)
+    loaded = load_data(Choice(name="table", path=path, number_columns="likes"))
+    assert loaded.records.attributes["likes"].to_list() == [1.125, 2]
+
+
 @pytest.mark.parametrize("form", [pl.DataFrame, list])
 def test_a_float_from_python_is_never_in_thousands(form):
     def table(*likes):

@@ -41,10 +41,8 @@ def frame_of(table: Any) -> pl.DataFrame:
 
 
 def sheet_of(frame: pl.DataFrame) -> Sheet:
-    """With a row for each of the frame's, and numbers that are as clear as `written` makes them."""
-    numbers = frame.select(pl.selectors.float()).columns
-    cells = as_text(frame).with_columns(pl.selectors.by_name(numbers).str.replace(TWO_WAYS, "${0}0"))
-    return Sheet.of(IN_MEMORY, cells)
+    """With a row for each of the frame's, even an empty one."""
+    return Sheet.of(IN_MEMORY, as_text(frame))
 
 
 def _pandas_columns(table: Any) -> dict[str, list[Any]]:
@@ -75,7 +73,7 @@ def written(value: Any) -> Any:
         return cells if in_place else [cell for cell in cells if cell is not None]
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if isinstance(value, Real) and re.match(TWO_WAYS, text):
-        return f"{text}0"  # the number 1.234 cannot mean 1234, as the text can
+        return f"{text}0"  # as in `as_text`
     return None if text in _MISSING else text.removesuffix(".0")
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from fakehin import console
 from fakehin.charsets import whole_characters
+from fakehin.data.tables.numbers import TWO_WAYS
 from fakehin.data.tables.sheet import IN_MEMORY, Sheet, check_width, keys
 from fakehin.errors import UserError, clipped, listing
 
@@ -64,7 +65,8 @@ def _typed_column(column: pl.Series) -> Iterator[pl.Series]:
     elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
         yield from Fields().columns(column.name, column.to_list())
     elif column.dtype.is_float():  # as whole numbers become, in a column with gaps
-        yield column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        texts = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        yield texts.str.replace(TWO_WAYS, "${0}0")  # the number 1.234 cannot mean 1234, as the text can
     else:
         yield column.cast(pl.String)
 
