@@ -19,8 +19,9 @@ def with_values(matrix: scipy.sparse.csr_array, values: np.ndarray) -> scipy.spa
 
 def kept(matrix: scipy.sparse.csr_array, entries: np.ndarray) -> scipy.sparse.csr_array:
     """The matrix with only these of its stored entries."""
-    ends = np.concatenate([[0], entries.cumsum()])[matrix.indptr].astype(matrix.indptr.dtype)
-    return scipy.sparse.csr_array((matrix.data[entries], matrix.indices[entries], ends), matrix.shape)
+    places = np.flatnonzero(entries)
+    offsets = places.searchsorted(matrix.indptr).astype(matrix.indptr.dtype)
+    return scipy.sparse.csr_array((matrix.data[places], matrix.indices[places], offsets), matrix.shape)
 
 
 def stacked(parts: Sequence[scipy.sparse.csr_array]) -> scipy.sparse.csr_array:

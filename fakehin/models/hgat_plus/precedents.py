@@ -69,9 +69,8 @@ class SparsePrecedents(Precedents):
         self.budget: Tensor = nn.Buffer(torch.tensor(2**62))  # none, as in a checkpoint of format 1
 
     def remember(self, features: Matrix) -> None:
-        index = unit_rows(features).T.tocsr()
-        uses = np.diff(index.indptr)
-        stored = SparseMatrix(kept(index, np.repeat(uses <= COMMONEST, uses)))
+        rare = np.bincount(features.indices, minlength=features.shape[1]) <= COMMONEST
+        stored = SparseMatrix(kept(unit_rows(features), rare[features.indices]).T.tocsr())
         self.values, self.articles, self.offsets = stored.values, stored.columns, stored.offsets
         self.budget = torch.tensor(BUDGET)
 
