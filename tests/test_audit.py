@@ -39,6 +39,7 @@ def innocent(rng):
         "desk": f"desk {rng.integers(4)}",
         "note": prose(rng) if rng.random() < 0.9 else None,
         "blank": None,
+        "^x$": "a header that Polars takes for a pattern",
     }
 
 

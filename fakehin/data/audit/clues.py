@@ -74,9 +74,9 @@ def single_clues(records: Records, positions: np.ndarray) -> Iterator[Clue]:
         yield Clue("vectors", (column.name,), vectors, make_pipeline(StandardScaler(), RidgeCV(_PENALTIES)))
     numeric = numeric_columns(records)
     yield from (_from_number("column", name, values) for name, values in numeric.items())
-    for column in _own_columns(records):
-        if column.name not in numeric:
-            yield _from_words("column", column.name, column)
+    for name, cells in _own_columns(records):
+        if name not in numeric:
+            yield _from_words("column", name, cells)
     if records.articles["date"].is_not_null().any():
         yield _from_number("date", "date", records.articles["date"].to_physical().to_numpy())
     yield _from_number("row_order", "row order", positions)
@@ -90,11 +90,11 @@ def single_clues(records: Records, positions: np.ndarray) -> Iterator[Clue]:
 def numeric_columns(records: Records) -> dict[str, np.ndarray]:
     """The columns that hold numbers, with NaN for their other cells."""
     found = {}
-    for column in _own_columns(records):
-        numbers = column.str.replace(",", ".", literal=True).cast(pl.Float32, strict=False)
+    for name, cells in _own_columns(records):
+        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float32, strict=False)
         finite = numbers.is_finite().fill_null(False).to_numpy()
-        if finite.sum() >= _NUMERIC_SHARE * column.count():
-            found[column.name] = np.where(finite, numbers.to_numpy(), np.nan)
+        if finite.sum() >= _NUMERIC_SHARE * cells.count():
+            found[name] = np.where(finite, numbers.to_numpy(), np.nan)
     given = attribute_table(records.attributes).select(pl.selectors.float())
     return found | {column.name: _bounded(column.to_numpy()) for column in given}
 
@@ -123,19 +123,19 @@ def gaps(records: Records) -> dict[str, np.ndarray]:
     return {
         "text": (records.articles["text"].str.strip_chars() == "").to_numpy(),
         "date": records.articles["date"].is_null().to_numpy(),
-        **{column.name: column.is_null().to_numpy() for column in _own_columns(records)},
+        **{name: cells.is_null().to_numpy() for name, cells in _own_columns(records)},
         **{column.name: column.is_null().to_numpy() for column in records.attributes},
         **{node_type: ~np.isin(rows, links["row"]) for node_type, links in records.links.items()},
     }
 
 
-def _own_columns(records: Records) -> Iterator[pl.Series]:
+def _own_columns(records: Records) -> Iterator[tuple[str, pl.Series]]:
     """The columns that are not blank, nor a repeat of the text, the id, a node type or an attribute."""
     for column in records.columns:
-        cells = column.str.strip_chars().replace("", None)
+        cells = column.alias("").str.strip_chars().replace("", None)  # Polars takes ^x$ for a pattern
         repeats = any(cells.equals(records.articles[name].str.strip_chars()) for name in ("text", "id"))
         if cells.count() and not repeats and column.name not in {*records.links, *records.attributes.columns}:
-            yield cells
+            yield column.name, cells
 
 
 def _link_values(links: pl.DataFrame) -> tuple[pl.Series, np.ndarray]:

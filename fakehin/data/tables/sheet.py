@@ -91,7 +91,7 @@ class Sheet:
         """The first of these columns that the table has, whatever its letter case, accents and spacing."""
         for name, key in zip(names, keys(names), strict=True):
             if name in self.cells.columns:
-                return self.cells.get_column(str(name))
+                return self._cells_of(str(name))
             matches = [header for header, other in self._keys.items() if other == key]
             if not matches and f"{key} (2)" in self._keys.values():
                 matches = [header for header, other in self._keys.items() if other.startswith(f"{key} (")]
@@ -101,7 +101,7 @@ class Sheet:
                     f"Rename one, or choose {' or '.join(map(repr, matches))}."
                 )
             if matches:
-                return self.cells.get_column(matches[0])
+                return self._cells_of(matches[0])
         return None
 
     def column(self, *names: str | None, fix: str = "") -> pl.Series:
@@ -125,6 +125,11 @@ class Sheet:
         rows = self.rows.filter(at_fault)
         more = f" (and {rows.len() - 1:,} more)" if rows.len() > 1 else ""
         return f"{self.source}, row {rows[0]}{more}"
+
+    def _cells_of(self, header: str) -> pl.Series:
+        if header.startswith("^") and header.endswith("$"):  # Polars would take it for a pattern of names
+            raise UserError(f"{self.source}: rename the column {header!r}, without the ^ and $ around it.")
+        return self.cells.get_column(header)
 
     @cached_property
     def _keys(self) -> dict[str, str]:
