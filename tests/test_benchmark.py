@@ -233,6 +233,16 @@ def test_names_stay_text_in_every_format(done):
     assert (done.folder / "plot-demo.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_long_title_fits_its_plot(done, tmp_path):
+    from matplotlib.image import imread
+
+    from fakehin.reports.ratio_plots import draw_plots
+
+    draw_plots([{**row, "data": "claims $ of (one=week) $ " * 8} for row in done.rows], tmp_path)
+    picture = imread(next(tmp_path.glob("*.png")))
+    assert (picture[:, [0, 1, 2, -3, -2, -1]] == 1).all()
+
+
 def test_latex_rows_are_whole(done):
     lines = (done.folder / "results.tex").read_text().splitlines()
     uncommented = [re.split(r"(?<!\\)%", line)[0] for line in lines]

@@ -1,6 +1,7 @@
 """A benchmark's plots: a figure for each dataset, with each metric against the training ratio."""
 
 import re
+import textwrap
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,6 +21,7 @@ _COLOURS = (
 )
 _MARKERS = "osD^vPX<>*h"  # one fewer than the colours, so that pairs do not soon repeat
 _DASHED = {"color": "#666666", "linestyle": "--", "linewidth": 1}
+_TITLE_CHARACTERS = 90  # matplotlib's own wrapping would read a $ in a name as mathematics
 
 
 def draw_plots(rows: Iterable[Row], folder: Path) -> None:
@@ -59,8 +61,8 @@ def _draw(figure: Any, models: dict[str, list[Row]], styles: list[str]) -> None:
     labels = [printable(model) for model in models]
     constants = {row["train_ratio"] or 0: row["best_constant"] for rows in models.values() for row in rows}
     figure.suptitle(
-        f"{printable(data_title(first))}: test means, with bars of one standard deviation "
-        f"and the {CONSTANT} answer dashed"
+        f"{textwrap.fill(printable(data_title(first)), _TITLE_CHARACTERS)}\n"
+        f"Test means, with bars of one standard deviation and the {CONSTANT} answer dashed"
     )
     panels = figure.subplots(2, 2, sharex=len(ratios) > 1, sharey=len(ratios) == 1)
     for axes, metric, title in zip(panels.flat, METRICS, map(NAMES.get, METRICS), strict=True):

@@ -60,7 +60,7 @@ def latex(tables: Iterable[Table]) -> str:
         header, *body = _cells(table, r"\textbf{{{}}}", escaped)
         caption = escaped(" ".join([f"{table.title}.", *table.legend, *table.notes]))
         columns = "l" + ("l" if table.words else "r") * len(header[1:])
-        lines += ["", r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        lines += ["", r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", r"\smallskip"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(header) + r" \\", r"\midrule"]
         lines += [" & ".join(cells) + r" \\" for cells in body]
