@@ -145,8 +145,8 @@ def test_a_frame_keeps_every_row():
 
 @pytest.mark.parametrize("node_type", ["text", "label", "row", "who said.it", "^a.*$", "Medio de difusión"])
 def test_node_types_and_headers_may_have_any_name(write, node_type):
-    dataset = table(write("text,label,^.*$,*\na,fake,x,1\nb,real,y,2\n"), nodes={node_type: "*"})
-    assert names(dataset.records(), node_type) == [["1"], ["2"]]
+    dataset = table(write("text,label,^.*$,*\na,fake,x,1\nb,real,y,2\n"), nodes={node_type: "^.*$"})
+    assert names(dataset.records(), node_type) == [["x"], ["y"]]
 
 
 def test_a_header_like_a_pattern_is_refused_where_its_column_is_needed(write):

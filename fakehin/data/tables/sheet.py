@@ -127,7 +127,9 @@ class Sheet:
         return f"{self.source}, row {rows[0]}{more}"
 
     def _cells_of(self, header: str) -> pl.Series:
-        if header.startswith("^") and header.endswith("$"):  # Polars would take it for a pattern of names
+        # Polars takes such a name for a pattern, and loses the column unless the pattern matches the name.
+        is_pattern = header.startswith("^") and header.endswith("$")
+        if is_pattern and not pl.Series([header]).str.contains(header, strict=False).item():
             raise UserError(f"{self.source}: rename the column {header!r}, without the ^ and $ around it.")
         return self.cells.get_column(header)
 
